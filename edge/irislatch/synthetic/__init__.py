@@ -1,0 +1,1 @@
+"""Eyes that belong to nobody, for demos, tests and training."""

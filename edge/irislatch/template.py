@@ -1,0 +1,128 @@
+"""An iris code with its mask: what is stored and compared."""
+
+import struct
+import zlib
+from dataclasses import dataclass
+
+import numpy as np
+
+from irislatch.errors import IrisError
+
+# Shares of a template's bits. Two templates with less than MIN_OVERLAP valid in both cannot be
+# compared; up to FULL_OVERLAP, their distance is pulled towards a stranger's.
+MIN_OVERLAP = 1 / 12
+FULL_OVERLAP = 1 / 2
+
+WORD_BITS = 32
+MAX_BITS = 2**20
+MAGIC, VERSION = b"IRLT", 1
+HEADER = struct.Struct("<4sH8sHHHH")
+CHECKSUM_BYTES = 4
+
+
+@dataclass(frozen=True)
+class CodeFormat:
+    """What two templates must share to be compared."""
+
+    id: str  # 16 hex digits that stand for the feature weights and the geometry
+    shape: tuple[int, int, int]  # features, rows, columns
+    max_shift: int  # columns, each way
+
+    def __post_init__(self) -> None:
+        if len(self.id) != 16 or self.id.strip("0123456789abcdef"):
+            raise IrisError(f"A code ID is 16 lower-case hex digits, not {self.id!r}")
+        if len(self.shape) != 3 or not 0 < min(self.shape) <= max(self.shape) < 2**16:
+            raise IrisError(f"A code's shape is features, rows and columns, not {self.shape}")
+        if self.bits > MAX_BITS or not 0 <= 2 * self.max_shift < self.shape[2]:
+            raise IrisError(f"A code cannot have shape {self.shape} and {self.max_shift} shifts")
+
+    @property
+    def bits(self) -> int:
+        return self.shape[0] * self.shape[1] * self.shape[2]
+
+    @property
+    def words_per_column(self) -> int:
+        return -(-self.shape[0] * self.shape[1] // WORD_BITS)
+
+    def require_same(self, other: "CodeFormat") -> None:
+        if other != self:
+            raise IrisError(f"Templates of codes {self.id} and {other.id} cannot be compared")
+
+
+class Template:
+    """Immutable. `code` and `mask` are boolean arrays whose last axis is the angle.
+
+    `words` holds them packed, as (code, mask) pairs column after column, so that turning the eye
+    is a change of offset and never a shift of bits.
+    """
+
+    __slots__ = ("_format", "_packed")
+
+    def __init__(self, code: np.ndarray, mask: np.ndarray, format: CodeFormat) -> None:
+        for bits in (code, mask):
+            if bits.dtype != bool or bits.shape != format.shape:
+                raise IrisError(f"A code and its mask must be boolean, of shape {format.shape}")
+        columns = format.shape[2]
+        padded = np.zeros((2, columns, format.words_per_column * WORD_BITS), bool)
+        padded[..., : format.bits // columns] = np.reshape([code, mask], (2, -1, columns)).swapaxes(1, 2)
+        self._format = format
+        self._packed = np.packbits(padded, bitorder="little").view("<u4").reshape(2, -1).T.tobytes()
+
+    @property
+    def format(self) -> CodeFormat:
+        return self._format
+
+    @property
+    def words(self) -> np.ndarray:
+        return np.frombuffer(self._packed, "<u4").reshape(-1, 2)
+
+    @property
+    def code(self) -> np.ndarray:
+        return self._unpack(0)
+
+    @property
+    def mask(self) -> np.ndarray:
+        """True where the code's bit is valid."""
+        return self._unpack(1)
+
+    def to_bytes(self) -> bytes:
+        code = self._format
+        header = HEADER.pack(MAGIC, VERSION, bytes.fromhex(code.id), *code.shape, code.max_shift)
+        return header + self._packed + _checksum(header + self._packed)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Template":
+        if len(data) < HEADER.size + CHECKSUM_BYTES or data[: len(MAGIC)] != MAGIC:
+            raise IrisError("These bytes are not an irislatch template")
+        _, version, code_id, features, rows, columns, max_shift = HEADER.unpack_from(data)
+        if version != VERSION:
+            raise IrisError(f"This release reads template format {VERSION}, not {version}")
+        if _checksum(data[:-CHECKSUM_BYTES]) != data[-CHECKSUM_BYTES:]:
+            raise IrisError("The template is damaged: its checksum is wrong")
+        template = cls.__new__(cls)
+        template._format = CodeFormat(code_id.hex(), (features, rows, columns), max_shift)
+        template._packed = bytes(data[HEADER.size : -CHECKSUM_BYTES])
+        if len(template._packed) != 8 * columns * template._format.words_per_column:
+            raise IrisError("The template is damaged: its length does not fit its shape")
+        return template
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Template) and self.to_bytes() == other.to_bytes()
+
+    def __hash__(self) -> int:
+        return hash(self._packed)
+
+    def __repr__(self) -> str:
+        return f"<Template of code {self._format.id}, {self.mask.mean():.0%} valid>"
+
+    def _unpack(self, part: int) -> np.ndarray:
+        features, rows, columns = self._format.shape
+        by_column = self.words[:, part].copy().view(np.uint8).reshape(columns, -1)
+        bits = np.unpackbits(by_column, axis=1, count=features * rows, bitorder="little")
+        unpacked = bits.T.astype(bool, order="C").reshape(self._format.shape)
+        unpacked.flags.writeable = False
+        return unpacked
+
+
+def _checksum(data: bytes) -> bytes:
+    return zlib.crc32(data).to_bytes(CHECKSUM_BYTES, "little")

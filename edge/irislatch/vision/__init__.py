@@ -1,0 +1,1 @@
+"""From a frame to the bits of an iris code."""

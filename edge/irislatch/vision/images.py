@@ -1,0 +1,90 @@
+"""Read whatever the caller has as one 8-bit gray frame."""
+
+import io
+import os
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from irislatch.errors import IrisError
+
+ImageSource = str | os.PathLike[str] | bytes | np.ndarray
+
+MAX_BYTES = 64 * 2**20
+MAX_PIXELS = 25_000_000
+MAX_SIDE = 16_384
+# Pillow knows formats that start other programs, so it may try these alone.
+FORMATS = ["JPEG", "PNG", "BMP", "TIFF", "PPM", "WEBP", "JPEG2000"]
+
+
+def read_gray(source: ImageSource) -> np.ndarray:
+    """Decode a path, a file's bytes or an array. Raises IrisError, naming the source."""
+    try:
+        if isinstance(source, np.ndarray):
+            return _to_gray(source)
+        if isinstance(source, bytes | bytearray | memoryview):
+            return _decode(bytes(source))
+        if not isinstance(source, str | os.PathLike):
+            raise ValueError(f"expected a path, bytes or an array, not {type(source).__name__}")
+        with Path(source).open("rb") as file:
+            return _decode(file.read(min(os.fstat(file.fileno()).st_size or MAX_BYTES, MAX_BYTES) + 1))
+    except UnidentifiedImageError:
+        cause = "not a JPEG, PNG, BMP, TIFF, PGM, WebP or JPEG 2000 image"
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        cause = getattr(error, "strerror", None) or str(error)
+    raise IrisError(f"Cannot read {name_of(source) or 'the image'}: {cause}")
+
+
+def name_of(source: ImageSource) -> str | None:
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else None
+
+
+def _decode(data: bytes) -> np.ndarray:
+    if not data:
+        raise ValueError("the file is empty")
+    if len(data) > MAX_BYTES:
+        raise ValueError(f"the file is over the limit of {MAX_BYTES // 2**20} MiB")
+    with Image.open(io.BytesIO(data), formats=FORMATS) as image:
+        _check_size(*image.size)
+        image.draft("L", image.size)  # a JPEG then skips its color planes
+        ImageOps.exif_transpose(image, in_place=True)
+        is_deep = image.mode.startswith(("I", "F"))
+        return _to_gray(np.asarray(image if is_deep or image.mode == "L" else image.convert("L")))
+
+
+def _to_gray(pixels: np.ndarray) -> np.ndarray:
+    if pixels.ndim != 2 and not (pixels.ndim == 3 and pixels.shape[2] in (1, 3, 4)):
+        raise ValueError(f"expected rows, columns and 1, 3 or 4 channels, not shape {pixels.shape}")
+    _check_size(pixels.shape[1], pixels.shape[0])
+    pixels = np.ascontiguousarray(_to_8_bits(pixels))
+    if pixels.ndim == 3 and pixels.shape[2] > 1:
+        return cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY)
+    return pixels.reshape(pixels.shape[:2])
+
+
+def _to_8_bits(pixels: np.ndarray) -> np.ndarray:
+    if pixels.dtype == np.uint8:
+        return pixels
+    if pixels.dtype.kind not in "uif":
+        raise ValueError(f"pixels of type {pixels.dtype} are not gray levels")
+    darkest, brightest = pixels.min(), pixels.max()
+    if pixels.dtype.kind == "f":
+        if not 0 <= darkest <= brightest <= 1:
+            raise ValueError(f"float pixels must lie in 0 to 1, not {darkest:g} to {brightest:g}")
+        white = 1.0
+    elif darkest < 0:
+        raise ValueError("it has negative pixels")
+    else:
+        # Sensors fill 10, 12 or 14 of their 16 bits.
+        white = max(float(pixels[..., :3].max() if pixels.ndim == 3 else brightest), 255)
+    return cv2.convertScaleAbs(pixels.astype(np.float32), alpha=255 / white)
+
+
+def _check_size(width: int, height: int) -> None:
+    if not width or not height:
+        raise ValueError("it has no pixels")
+    if width * height > MAX_PIXELS or max(width, height) > MAX_SIDE:
+        limit = f"{MAX_PIXELS // 10**6} megapixels or {MAX_SIDE} pixels a side"
+        raise ValueError(f"{width}x{height} is over the limit of {limit}")

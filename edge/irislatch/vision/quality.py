@@ -1,0 +1,45 @@
+"""Is there enough iris here to decide anything?"""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from irislatch.errors import CaptureRejected
+from irislatch.template import Template
+from irislatch.vision.circles import Boundaries
+from irislatch.vision.unwrap import OFF_FRAME
+
+MIN_RADIUS = 30
+MIN_IN_FRAME = 0.6
+MIN_VISIBLE = 0.25
+MIN_VALID_BITS = 0.12
+
+
+class Quality(NamedTuple):
+    radius: float  # of the iris, in pixels
+    in_frame: float  # share of the strip
+    visible: float  # share of the strip that is iris
+    valid_bits: float  # share of the code that is neither hidden nor fragile
+
+
+def assess(
+    boundaries: Boundaries, strip: np.ndarray, visible: np.ndarray, template: Template
+) -> Quality:
+    return Quality(
+        radius=boundaries.iris.radius,
+        in_frame=float(np.mean(strip != OFF_FRAME)),
+        visible=float(np.mean(visible > 0.5)),
+        valid_bits=float(template.mask.mean()),
+    )
+
+
+def require_usable(quality: Quality) -> None:
+    if quality.radius < MIN_RADIUS:
+        raise CaptureRejected("iris_too_small")
+    if quality.in_frame < MIN_IN_FRAME:
+        raise CaptureRejected("iris_cut_off")
+    if quality.visible < MIN_VISIBLE:
+        raise CaptureRejected("eye_covered")
+    if quality.valid_bits < MIN_VALID_BITS:
+        raise CaptureRejected("no_texture")

@@ -1,0 +1,1 @@
+"""Shifted, masked Hamming distance, for one pair or a whole gallery."""

@@ -1,0 +1,1 @@
+"""Train the locator, MaskNet and FeatNet from manifests. Needs the `train` extra."""

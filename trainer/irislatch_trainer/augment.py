@@ -1,0 +1,67 @@
+"""Faults of light, optics and glasses, which carry the networks to cameras they never saw.
+
+Images are float32, from 0 to 1.
+"""
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from irislatch.vision.circles import pixel_grid
+
+BRIGHTEST_MEAN = 0.75  # past this, clipping would erase what the labels still show
+
+
+def log_uniform(rng: Generator, low: float, high: float) -> float:
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+
+def glints(rng: Generator, shape: tuple[int, ...], count: int, largest: float) -> np.ndarray:
+    """The opacity of a few soft, bright ellipses."""
+    layer = np.zeros(shape, np.uint8)
+    for _ in range(count):
+        center = (int(rng.integers(shape[1])), int(rng.integers(shape[0])))
+        size = log_uniform(rng, 1, largest)
+        axes = (round(size), round(size * rng.uniform(0.6, 1.6)))
+        cv2.ellipse(layer, center, axes, rng.uniform(0, 180), 0, 360, (255,), -1)
+    return soften(layer, rng.uniform(0.4, 1.5))
+
+
+def strokes(
+    rng: Generator, shape: tuple[int, ...], count: int, length: float, thickness: int
+) -> np.ndarray:
+    """The opacity of a tuft of nearly parallel lines: lashes, hair or the rim of glasses."""
+    layer = np.zeros(shape, np.uint8)
+    middle, heading = rng.uniform(0, shape[::-1]), rng.uniform(0, np.pi)
+    for _ in range(count):
+        center, angle = rng.normal(middle, length / 3), rng.normal(heading, 0.25)
+        half = np.array([np.cos(angle), np.sin(angle)]) * length * rng.uniform(0.3, 1)
+        start, end = np.array([center - half, center + half], int).tolist()
+        cv2.line(layer, start, end, (255,), thickness, cv2.LINE_AA)
+    return soften(layer, rng.uniform(0.4, 1.2))
+
+
+def soften(layer: np.ndarray, sigma: float) -> np.ndarray:
+    return cv2.GaussianBlur(layer * np.float32(1 / 255), (0, 0), sigma)
+
+
+def relight(rng: Generator, image: np.ndarray, strength: float) -> np.ndarray:
+    """Change the gamma, the exposure and the direction of the light."""
+    height, width = image.shape
+    x, y = pixel_grid(width, height)
+    right, down = rng.normal(0, 0.5 * strength, 2).tolist()
+    light = np.exp(right * (x / width - 0.5)) * np.exp(down * (y / height - 0.5))
+    gamma, exposure = np.exp(rng.normal(0, (0.35 * strength, 0.25 * strength))).tolist()
+    lit = cv2.pow(image.clip(1e-3, None), gamma) * light
+    return lit * min(exposure, BRIGHTEST_MEAN / float(lit.mean()))
+
+
+def degrade(rng: Generator, image: np.ndarray, blur: float, noise: float) -> np.ndarray:
+    """Defocus by up to `blur` pixels, add up to `noise`, and clip as a sensor does."""
+    if rng.random() < 0.5:
+        sigma = log_uniform(rng, 0.4, blur)
+        image = cv2.GaussianBlur(image, (0, 0), sigma, sigmaY=sigma * rng.uniform(0.6, 1.6))
+    grain = rng.standard_normal(image.shape, dtype=np.float32)
+    if rng.random() < 0.5:
+        grain = 2 * cv2.GaussianBlur(grain, (0, 0), rng.uniform(0.6, 1.4))
+    return (image + grain * (log_uniform(rng, noise / 20, noise) * image.mean())).clip(1 / 255, 1)

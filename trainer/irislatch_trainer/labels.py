@@ -1,0 +1,79 @@
+"""Give images the circles and masks that their manifest lacks."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
+
+import cv2
+import numpy as np
+import torch
+from PIL import Image
+
+from irislatch.errors import CaptureRejected
+from irislatch.manifest import Sample
+from irislatch.vision.circles import Boundaries
+from irislatch.vision.images import read_gray
+from irislatch.vision.locate import MAP_SIZE, Locator, Sighting, locate
+from irislatch.vision.pyramid import Pyramid
+from irislatch_trainer.cameras import read_mask
+from irislatch_trainer.circle_fit import fit_boundaries
+from irislatch_trainer.networks import LocatorNet
+
+AGREEMENT = 0.04  # of the iris radius
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def with_circles(sample: Sample) -> Sample:
+    """The sample, with circles fitted to its mask if it has only that."""
+    if sample.boundaries or not sample.mask:
+        return sample
+    mask = read_mask(sample.mask, read_gray(sample.path).shape)
+    return replace(sample, boundaries=fit_boundaries(mask))
+
+
+def model_label(sample: Sample, locator: Locator, mask_path: Path) -> Sample | None:
+    """Label an image with the locator, unless it disagrees with itself on the mirror image."""
+    image = read_gray(sample.path)
+    try:
+        sighting = locate(Pyramid(image), locator)
+        mirrored = np.array(locate(Pyramid(cv2.flip(image, 1)), locator).boundaries)
+    except CaptureRejected:
+        return None
+    mirrored[:, 0] = image.shape[1] - 1 - mirrored[:, 0]
+    pupil, iris = sighting.boundaries
+    if np.abs(mirrored - [pupil, iris]).max() > AGREEMENT * iris.radius:
+        return None
+    middle = ((mirrored + [pupil, iris]) / 2).tolist()
+    Image.fromarray(predicted_mask(sighting, image.shape)).save(mask_path, compress_level=1)
+    boundaries = Boundaries(pupil._make(middle[0]), iris._make(middle[1]))
+    return replace(sample, mask=sample.mask or mask_path, boundaries=boundaries)
+
+
+def predicted_mask(sighting: Sighting, shape: tuple[int, ...]) -> np.ndarray:
+    """The locator's map of visible iris, laid over the frame."""
+    x, y = sighting.view.points(MAP_SIZE)
+    spacing = sighting.view.side / MAP_SIZE
+    placement = np.array([[spacing, 0, x[0, 0]], [0, spacing, y[0, 0]]])
+    return (cv2.warpAffine(sighting.maps[2], placement, shape[::-1]) > 0.5) * np.uint8(255)
+
+
+def as_locator(network: LocatorNet, device: torch.device) -> Locator:
+    def run(view: np.ndarray) -> np.ndarray:
+        logits = network(torch.from_numpy(view)[None, None].to(device))
+        return logits[0].sigmoid().contiguous().cpu().numpy()
+
+    return run
+
+
+def map_images(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterable[Result]:
+    """One image per core at a time, which beats spreading one small image over all cores."""
+    threads = torch.get_num_threads()
+    pool = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,))
+    try:
+        yield from pool.map(work, items)
+    finally:
+        pool.shutdown(cancel_futures=True)
+        torch.set_num_threads(threads)

@@ -1,0 +1,128 @@
+"""The three networks. Each is a small U-Net that TensorRT and ONNX Runtime both run well."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+STRIP_SHAPE = (64, 512)
+MASK_SHAPE = (32, 256)
+FEATURE_SHAPE = (2, 16, 128)
+MAX_SHIFT = 7  # columns of 2.8 degrees
+FRAGILE_BAND = 0.5  # features nearer than this to their row's mean are masked
+WRAP = 16  # strip columns repeated on each side, so that the seam has context
+
+
+def convolution(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False),
+        nn.BatchNorm2d(outputs),
+        nn.ReLU(inplace=True),
+    )
+
+
+class Residual(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.branch = convolution(width, width)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return maps + self.branch(maps)
+
+
+class UNet(nn.Module):
+    """Halves the size at each width, and climbs back to a quarter of the input's size."""
+
+    def __init__(self, inputs: int, widths: Sequence[int], outputs: int) -> None:
+        super().__init__()
+        self.stem = convolution(inputs, widths[0], kernel=5, stride=2)
+        self.down = nn.ModuleList(
+            nn.Sequential(convolution(upper, lower, stride=2), Residual(lower))
+            for upper, lower in pairwise(widths)
+        )
+        climb = list(pairwise(widths[:0:-1]))
+        self.narrow = nn.ModuleList(nn.Conv2d(lower, upper, 1) for lower, upper in climb)
+        self.up = nn.ModuleList(Residual(upper) for _, upper in climb)
+        self.head = nn.Conv2d(widths[1], outputs, 1)
+
+    def forward(self, image: Tensor) -> Tensor:
+        maps, skips = self.stem(image), []
+        for down in self.down:
+            maps = down(maps)
+            skips.append(maps)
+        for narrow, up, skip in zip(self.narrow, self.up, skips[-2::-1], strict=True):
+            maps = up(skip + functional.interpolate(narrow(maps), scale_factor=2.0))
+        return self.head(maps)
+
+
+class LocatorNet(nn.Module):
+    """From a view to logits, at half its size, of the pupil, the iris's disc and visible iris."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.unet = UNet(1, (16, 32, 48, 64, 80), 3 * 4)
+
+    def forward(self, view: Tensor) -> Tensor:
+        return functional.pixel_shuffle(self.unet(standardize(view, torch.ones_like(view))), 2)
+
+
+class MaskNet(nn.Module):
+    """From a strip to logits, at half its size, of visible iris."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.unet = UNet(2, (8, 16, 24, 32), 4)
+
+    def forward(self, strip: Tensor) -> Tensor:
+        return functional.pixel_shuffle(around(self.unet, strip, in_frame(strip)), 2)
+
+
+class FeatNet(nn.Module):
+    """From a strip and its mask to features whose sign is the code, and whose size is its trust."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.unet = UNet(2, (16, 32, 48), 2 * FEATURE_SHAPE[0])
+
+    def forward(self, strip: Tensor, visible: Tensor) -> Tensor:
+        weight = functional.interpolate(visible, scale_factor=2.0)
+        value, trust = around(self.unet, strip, weight).chunk(2, dim=1)
+        return 2 * value * trust.sigmoid()
+
+
+class UniNet(nn.Module):
+    """MaskNet and FeatNet, as they run on the device."""
+
+    def __init__(self, mask_net: MaskNet, feat_net: FeatNet) -> None:
+        super().__init__()
+        self.mask_net, self.feat_net = mask_net, feat_net
+
+    def forward(self, strip: Tensor) -> tuple[Tensor, Tensor]:
+        visible = visible_iris(self.mask_net, strip)
+        return self.feat_net(strip, visible), visible
+
+
+def visible_iris(mask_net: MaskNet, strip: Tensor) -> Tensor:
+    return mask_net(strip).sigmoid() * functional.avg_pool2d(in_frame(strip), 2)
+
+
+def in_frame(strip: Tensor) -> Tensor:
+    """1 for every gray level above OFF_FRAME, else 0."""
+    return (strip * 512).clamp(max=1)
+
+
+def standardize(image: Tensor, weight: Tensor) -> Tensor:
+    """Remove exposure and contrast as measured under `weight`, and fade the rest out."""
+    total = weight.mean((2, 3), keepdim=True) + 1e-4
+    centered = image - (image * weight).mean((2, 3), keepdim=True) / total
+    spread = (centered.abs() * weight).mean((2, 3), keepdim=True) / total
+    return (centered / (spread + 0.004)).clamp(-6, 6) * weight
+
+
+def around(unet: UNet, strip: Tensor, weight: Tensor) -> Tensor:
+    """Run a U-Net on a strip as on a ring. One wide wrap is cheaper than one at every layer."""
+    ring = torch.cat([standardize(strip, weight), weight], dim=1)
+    wrapped = torch.cat([ring[..., -WRAP:], ring, ring[..., :WRAP]], dim=3)
+    return unet(wrapped)[..., WRAP // 4 : -WRAP // 4]

@@ -1,0 +1,136 @@
+"""A training run: its folder of checkpoints, and the loop that every stage shares."""
+
+import json
+import math
+import time
+import zlib
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import torch
+from rich.progress import Progress
+from torch import Tensor, nn
+from torch.utils.data import DataLoader, Dataset
+
+from irislatch.errors import IrisError
+from irislatch_trainer.recipe import Schedule
+
+CHECKPOINT_SECONDS = 30
+Item = TypeVar("Item")
+Network = TypeVar("Network", bound=nn.Module)
+DrawBatch = Callable[[np.random.Generator, int], tuple[np.ndarray, ...]]
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    seed: int
+    device: torch.device
+    workers: int
+    progress: Progress
+
+    def claim(self, data_digest: str) -> None:
+        """Start in the folder, or make sure that what it holds is this same run."""
+        record, ours = self.folder / "run.json", {"seed": self.seed, "data": data_digest}
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not record.exists():
+            record.write_text(json.dumps(ours))
+        elif json.loads(record.read_text()) != ours:
+            raise IrisError(f"{self.folder} holds a run with other data or seed; use a new folder")
+
+    def cached(self, name: str, write: Callable[[Path], object]) -> Path:
+        """A file of the run, written whole unless an earlier start already did."""
+        path = self.folder / name
+        if not path.exists():
+            _write_whole(path, write)
+        return path
+
+    def track(self, items: Iterable[Item], total: int, description: str) -> Iterable[Item]:
+        return self.progress.track(items, total, description=description)
+
+    def new(self, network: type[Network]) -> Network:
+        torch.manual_seed(self.seed)
+        return network()
+
+    def fit(
+        self,
+        name: str,
+        network: nn.Module,
+        schedule: Schedule,
+        draw: DrawBatch,
+        loss_of: Callable[..., Tensor],
+    ) -> None:
+        """Train `network` in place, from the stage's checkpoint if there is one."""
+        network.to(self.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+        optimizer = torch.optim.AdamW(network.parameters(), weight_decay=0.03)
+        path, start = self.folder / f"{name}.pt", 0
+        if path.exists():
+            saved = torch.load(path, self.device, weights_only=True)
+            if saved["schedule"] != asdict(schedule):
+                raise IrisError(f"{self.folder} holds a run of another recipe; use a new folder")
+            network.load_state_dict(saved["weights"])
+            optimizer.load_state_dict(saved["optimizer"])
+            start = saved["step"]
+
+        batches = _Batches(draw, schedule.batch, [self.seed, zlib.crc32(name.encode())])
+        steps = range(start, schedule.steps)
+        loader = DataLoader(batches, batch_size=None, sampler=steps, num_workers=self.workers)
+        task = self.progress.add_task(name, total=schedule.steps, completed=start)
+        saved_at, losses = time.monotonic(), []
+        for step, batch in zip(steps, loader, strict=True):
+            optimizer.param_groups[0]["lr"] = _learning_rate(schedule, step)
+            loss = loss_of(*(part.to(self.device) for part in batch))
+            optimizer.zero_grad()
+            loss.backward()
+            nn.utils.clip_grad_norm_(network.parameters(), 2.0, error_if_nonfinite=True)
+            optimizer.step()
+            losses.append(loss.item())
+            recent = np.mean(losses[-100:])
+            self.progress.update(task, advance=1, description=f"{name}, loss {recent:.3f}")
+            if step == steps[-1] or time.monotonic() - saved_at > CHECKPOINT_SECONDS:
+                state = {
+                    "step": step + 1,
+                    "loss": float(recent),
+                    "schedule": asdict(schedule),
+                    "weights": network.state_dict(),
+                    "optimizer": optimizer.state_dict(),
+                }
+                _write_whole(path, lambda draft: torch.save(state, draft))  # noqa: B023
+                saved_at = time.monotonic()
+        network.eval().requires_grad_(False)
+
+
+def load_trained(folder: Path, name: str, network: Network) -> Network:
+    """The network of a finished stage, on the CPU."""
+    path = folder / f"{name}.pt"
+    saved = torch.load(path, "cpu", weights_only=True) if path.exists() else None
+    if saved is None or saved["step"] < saved["schedule"]["steps"]:
+        raise IrisError(f"{folder} holds no finished {name}; run `irislatch train` to its end")
+    network.load_state_dict(saved["weights"])
+    return network.eval().requires_grad_(False)
+
+
+@dataclass
+class _Batches(Dataset[tuple[np.ndarray, ...]]):
+    """Batch n depends only on the seed and n, so a resumed run sees what an unbroken one would."""
+
+    draw: DrawBatch
+    size: int
+    seed: list[int]
+
+    def __getitem__(self, step: int) -> tuple[np.ndarray, ...]:
+        return self.draw(np.random.default_rng([*self.seed, step]), self.size)
+
+
+def _learning_rate(schedule: Schedule, step: int) -> float:
+    done = (step + 0.5) / schedule.steps
+    return schedule.learning_rate * min(done / 0.03, (1 + math.cos(math.pi * done)) / 2)
+
+
+def _write_whole(path: Path, write: Callable[[Path], object]) -> None:
+    draft = path.with_stem(f"{path.stem}-draft")
+    write(draft)
+    draft.replace(path)

@@ -1,0 +1,114 @@
+"""Batches for MaskNet and FeatNet."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from irislatch.errors import IrisError
+from irislatch.synthetic.texture import smooth_noise
+from irislatch.vision.circles import pixel_grid
+from irislatch.vision.unwrap import OFF_FRAME
+from irislatch_trainer.augment import degrade, glints, log_uniform, relight, strokes
+from irislatch_trainer.cameras import shares
+from irislatch_trainer.networks import MASK_SHAPE, STRIP_SHAPE
+from irislatch_trainer.strips import Strips
+
+IMAGES_PER_EYE = 3
+ROWS, COLUMNS = STRIP_SHAPE
+
+
+@dataclass
+class MaskBatches:
+    cameras: list[Strips]
+
+    def __call__(self, rng: Generator, size: int) -> tuple[np.ndarray, ...]:
+        """Strips, and masks that also leave out glints and painted lashes."""
+        strips, masks = [], []
+        for camera, count in _mix(rng, self.cameras, size):
+            for record in camera.records[rng.choice(camera.found, count)]:
+                points = _jitter(rng, *_new_eye(rng, turn=0.04))
+                strip = _warp(record["strip"], *points)
+                mask = _warp(cv2.resize(record["mask"], STRIP_SHAPE[::-1]), *points)
+                mask *= 1 - _real_glints(strip, mask)
+                strip, hidden = _photograph(rng, strip, clutter=0.5)
+                strips.append(strip)
+                mask = mask * (hidden < 0.35) * (strip > 0)
+                masks.append(cv2.resize(mask, MASK_SHAPE[::-1], interpolation=cv2.INTER_AREA))
+        return np.array(strips, np.float32)[:, None], np.array(masks, np.float32)[:, None]
+
+
+@dataclass
+class EyeBatches:
+    cameras: list[Strips]
+
+    def __call__(self, rng: Generator, size: int) -> tuple[np.ndarray, ...]:
+        """A few strips from each of `size` eyes, and a number that tells whose each is."""
+        strips, identities = [], []
+        cameras = [camera for camera in self.cameras if camera.eyes]
+        eyes = [
+            (camera, camera.eyes[eye])
+            for camera, count in _mix(rng, cameras, size)
+            for eye in rng.choice(len(camera.eyes), min(count, len(camera.eyes)), replace=False)
+        ]
+        for identity, (camera, rows) in enumerate(eyes):
+            points = _new_eye(rng, turn=0.02)
+            for row in rng.permutation(rows)[:IMAGES_PER_EYE]:
+                strip = _warp(camera.records["strip"][row], *_jitter(rng, *points))
+                strips.append(_photograph(rng, strip, clutter=0.12)[0])
+                identities.append(identity)
+        return np.array(strips, np.float32)[:, None], np.array(identities)
+
+
+def _mix(rng: Generator, cameras: list[Strips], size: int) -> list[tuple[Strips, int]]:
+    """Every batch holds the cameras in the same shares, so that batch norm learns no camera."""
+    sizes = [len(camera.found) for camera in cameras]
+    if not any(sizes):
+        raise IrisError("The locator finds no eye in the training images; train it for longer")
+    edges = np.floor(size * shares(sizes).cumsum() + rng.uniform(0.01, 0.99)).astype(int)
+    return list(zip(cameras, np.diff(edges, prepend=0).tolist(), strict=True))
+
+
+def _new_eye(rng: Generator, turn: float) -> tuple[np.ndarray, np.ndarray]:
+    """Sample points that all strips of one eye share. A mirrored iris is as good as a new one."""
+    x, y = pixel_grid(COLUMNS, ROWS)
+    x = x[:, ::-1] if rng.random() < 0.5 else x
+    return x + rng.normal(0, turn * COLUMNS) + 5 * smooth_noise(rng, (2, 8), STRIP_SHAPE), y
+
+
+def _jitter(rng: Generator, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """What differs between captures: tilt, misplaced circles and an iris that stretches unevenly."""
+    strength = rng.uniform(0, 1)
+    bulge = rng.normal(0, 2.5) * np.sin(y * (np.pi / ROWS))
+    around = rng.uniform(-4, 4) + strength * smooth_noise(rng, (2, 4), STRIP_SHAPE)
+    outward = strength * (bulge + 1.3 * smooth_noise(rng, (2, 4), STRIP_SHAPE))
+    return x + around, (y + outward).clip(0, ROWS - 1)
+
+
+def _warp(strip: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    warped = cv2.remap(strip, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
+    return warped * np.float32(1 / 255)
+
+
+def _real_glints(strip: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """Public masks count glints as iris. Mark what is far nearer to white than the iris is."""
+    iris = cv2.mean(strip, (mask > 0.5).view(np.uint8))[0]
+    bright = strip > max(0.3 * iris + 0.7, iris + 0.25)
+    return cv2.dilate(bright.view(np.uint8), np.ones((5, 5), np.uint8))
+
+
+def _photograph(rng: Generator, strip: np.ndarray, clutter: float) -> tuple[np.ndarray, np.ndarray]:
+    """The strip through another camera, and the opacity of what was painted over it."""
+    in_frame, hidden = strip > OFF_FRAME, np.zeros_like(strip)
+    if rng.random() < clutter:
+        lashes = strokes(rng, STRIP_SHAPE, int(rng.integers(2, 14)), 35, int(rng.integers(1, 4)))
+        strip, hidden = strip * (1 - rng.uniform(0.4, 0.9) * lashes), lashes
+    if rng.random() < clutter:
+        shine = glints(rng, STRIP_SHAPE, int(rng.integers(1, 4)), 16)
+        strip, hidden = strip + rng.uniform(0.4, 1.2) * shine, np.maximum(hidden, shine)
+    if rng.random() < 0.25:  # a small or distant iris, whose noise is as coarse as its detail
+        scale = log_uniform(rng, 0.25, 0.7)
+        small = cv2.resize(strip, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        strip = cv2.resize(degrade(rng, small, blur=0.8, noise=0.025), STRIP_SHAPE[::-1])
+    return degrade(rng, relight(rng, strip, 0.6), blur=2.5, noise=0.035) * in_frame, hidden

@@ -64,7 +64,9 @@ class Template:
                 raise IrisError(f"A code and its mask must be boolean, of shape {format.shape}")
         columns = format.shape[2]
         padded = np.zeros((2, columns, format.words_per_column * WORD_BITS), bool)
-        padded[..., : format.bits // columns] = np.reshape([code, mask], (2, -1, columns)).swapaxes(1, 2)
+        padded[..., : format.bits // columns] = np.reshape([code, mask], (2, -1, columns)).swapaxes(
+            1, 2
+        )
         self._format = format
         self._packed = np.packbits(padded, bitorder="little").view("<u4").reshape(2, -1).T.tobytes()
 

@@ -46,7 +46,7 @@ def model_label(sample: Sample, locator: Locator, mask_path: Path) -> Sample | N
     pupil, iris = sighting.boundaries
     if np.abs(mirrored - [pupil, iris]).max() > AGREEMENT * iris.radius:
         return None
-    middle = ((mirrored + [pupil, iris]) / 2).tolist()
+    middle = np.mean([mirrored, sighting.boundaries], axis=0).tolist()
     Image.fromarray(predicted_mask(sighting, image.shape)).save(mask_path, compress_level=1)
     boundaries = Boundaries(pupil._make(middle[0]), iris._make(middle[1]))
     return replace(sample, mask=sample.mask or mask_path, boundaries=boundaries)

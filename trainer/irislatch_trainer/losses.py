@@ -45,7 +45,9 @@ def soft_template(features: Tensor, visible: Tensor) -> tuple[Tensor, Tensor]:
     seen = (functional.adaptive_avg_pool2d(visible, features.shape[-2:]) > 0.5).float()
     row_mean = (features * seen).sum(3, keepdim=True) / seen.sum(3, keepdim=True).clamp(min=1)
     centered = features - row_mean
-    one, zero = (seen * (SHARPNESS * (side - FRAGILE_BAND)).sigmoid() for side in (centered, -centered))
+    one, zero = (
+        seen * (SHARPNESS * (side - FRAGILE_BAND)).sigmoid() for side in (centered, -centered)
+    )
     return one - zero, one + zero
 
 

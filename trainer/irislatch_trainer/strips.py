@@ -16,7 +16,9 @@ from irislatch_trainer.labels import as_locator, map_images, predicted_mask
 from irislatch_trainer.networks import MASK_SHAPE, STRIP_SHAPE, LocatorNet
 from irislatch_trainer.run import Run
 
-RECORD = np.dtype([("eye", np.int32), ("strip", np.uint8, STRIP_SHAPE), ("mask", np.uint8, MASK_SHAPE)])
+RECORD = np.dtype(
+    [("eye", np.int32), ("strip", np.uint8, STRIP_SHAPE), ("mask", np.uint8, MASK_SHAPE)]
+)
 NOT_FOUND = -1
 
 
@@ -59,6 +61,10 @@ def _unwrap(sample: Sample, locator: Locator) -> tuple[np.ndarray, np.ndarray] |
         sighting = locate(frame, locator)
     except CaptureRejected:
         return None
-    mask = read_mask(sample.mask, image.shape) if sample.mask else predicted_mask(sighting, image.shape)
+    mask = (
+        read_mask(sample.mask, image.shape)
+        if sample.mask
+        else predicted_mask(sighting, image.shape)
+    )
     mask = cv2.remap(mask, *strip_points(sighting.boundaries, MASK_SHAPE), cv2.INTER_LINEAR)
     return unwrap(frame, sighting.boundaries, STRIP_SHAPE), mask

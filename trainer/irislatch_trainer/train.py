@@ -14,7 +14,13 @@ from irislatch.manifest import Sample, read_manifest, write_manifest
 from irislatch.synthetic.dataset import render_samples
 from irislatch_trainer.cameras import hold_out
 from irislatch_trainer.labels import as_locator, map_images, model_label, with_circles
-from irislatch_trainer.losses import locator_loss, segmentation_loss, shifted_distances, soft_template, triplet_loss
+from irislatch_trainer.losses import (
+    locator_loss,
+    segmentation_loss,
+    shifted_distances,
+    soft_template,
+    triplet_loss,
+)
 from irislatch_trainer.networks import MAX_SHIFT, FeatNet, LocatorNet, MaskNet, UniNet
 from irislatch_trainer.recipe import Recipe, Schedule
 from irislatch_trainer.run import Run
@@ -30,15 +36,15 @@ def train(
     manifests: Sequence[Path],
     folder: Path,
     recipe: Recipe,
+    progress: Progress,
     *,
     seed: int = 0,
     device: str = "auto",
     workers: int = 1,
-    progress: Progress | None = None,
 ) -> None:
     """Train all three networks on the manifests' training rows, and leave them in `folder`."""
     splits = [hold_out(read_manifest(manifest, "train"), manifest) for manifest in manifests]
-    run = Run(folder.resolve(), seed, _device(device), workers, progress or Progress(disable=True))
+    run = Run(folder.resolve(), seed, _device(device), workers, progress)
     run.claim(_digest([sample for split in splits for part in split for sample in part]))
     for number, (_, held_out) in enumerate(splits):
         run.cached(f"held-out-{number}.csv", partial(write_manifest, samples=held_out))
@@ -113,7 +119,9 @@ def _model_labeled(
 
     if not unlabeled:
         return []
-    return read_manifest(run.cached(f"model-labels-{number}.csv", write), "train", may_be_empty=True)
+    return read_manifest(
+        run.cached(f"model-labels-{number}.csv", write), "train", may_be_empty=True
+    )
 
 
 def _digest(samples: list[Sample]) -> str:
@@ -128,6 +136,8 @@ def _digest(samples: list[Sample]) -> str:
 
 
 def _device(name: str) -> torch.device:
+    if name not in ("auto", "cpu", "cuda"):
+        raise IrisError(f"The device must be auto, cpu or cuda, not {name!r}")
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
     if name == "cuda" and not torch.cuda.is_available():

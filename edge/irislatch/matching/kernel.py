@@ -20,7 +20,9 @@ compiled = njit(cache=True, nogil=True, error_model="numpy")
 
 
 @intrinsic
-def _count_run(_: Any, block: Any, probe: Any, offset: Any, start: Any, stop: Any, counts: Any) -> Any:
+def _count_run(
+    _: Any, block: Any, probe: Any, offset: Any, start: Any, stop: Any, counts: Any
+) -> Any:
     """Add the differing and shared bits of block[start:stop] and probe[offset:] to `counts`.
 
     LLVM's generic byte-wise ctpop becomes VPOPCNTB on AVX-512, CNT on ARM and PSHUFB on AVX2.
@@ -57,9 +59,14 @@ def _count_run(_: Any, block: Any, probe: Any, offset: Any, start: Any, stop: An
                 builder.store(builder.add(builder.load(total), counted), total)
 
         for total, target in zip(sums, pair_at(counts, cgutils.intp_t(0), words), strict=True):
-            packed, count = builder.bitcast(builder.load(total), words), builder.load(target, align=4)
+            packed, count = (
+                builder.bitcast(builder.load(total), words),
+                builder.load(target, align=4),
+            )
             for bit in range(0, 32, 8):
-                octet = builder.and_(builder.lshr(packed, words([bit] * LANES)), words([255] * LANES))
+                octet = builder.and_(
+                    builder.lshr(packed, words([bit] * LANES)), words([255] * LANES)
+                )
                 count = builder.add(count, octet)
             builder.store(count, target, align=4)
 

@@ -1,0 +1,1 @@
+"""Turn a training run into what a device runs. Needs the `train` extra."""

@@ -1,0 +1,43 @@
+"""Iris verification for kiosks and edge devices."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from irislatch.errors import CaptureRejected, EnrollmentConflict, IrisError, UnknownSubject
+
+if TYPE_CHECKING:
+    from irislatch.decision import Decision
+    from irislatch.encoder import Encoder
+    from irislatch.matching.gallery import Gallery, compare
+    from irislatch.template import Template
+    from irislatch.verifier import Verifier
+
+__all__ = [
+    "CaptureRejected",
+    "Decision",
+    "Encoder",
+    "EnrollmentConflict",
+    "Gallery",
+    "IrisError",
+    "Template",
+    "UnknownSubject",
+    "Verifier",
+    "compare",
+]
+
+# Loaded on first use, so that `irislatch --help` waits for neither Numba nor ONNX Runtime.
+_HOMES = {
+    "Decision": "decision",
+    "Encoder": "encoder",
+    "Gallery": "matching.gallery",
+    "Template": "template",
+    "Verifier": "verifier",
+    "compare": "matching.gallery",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'irislatch' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"irislatch.{_HOMES[name]}"), name)
+    return globals()[name]

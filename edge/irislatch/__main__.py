@@ -1,0 +1,3 @@
+from irislatch.cli import main
+
+main()

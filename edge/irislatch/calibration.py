@@ -1,0 +1,32 @@
+"""From the false match rate that a user asks for to the distance that gives it."""
+
+import math
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from irislatch.errors import IrisError
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Points on the curve, from the lowest rate up."""
+
+    rates: tuple[float, ...]
+    distances: tuple[float, ...]
+    measured_down_to: float  # the curve is extrapolated below this rate
+
+    def __post_init__(self) -> None:
+        if not 1 < len(self.rates) == len(self.distances):
+            raise ValueError("rates and distances must pair up")
+        if not all(low < high for low, high in pairwise((0, *self.rates, 1))):
+            raise ValueError("rates must rise, between 0 and 1")
+        if not all(low <= high for low, high in pairwise((-1, *self.distances, 0.5))):
+            raise ValueError("distances must not fall, nor pass 0.5")
+
+    def threshold(self, fmr: float) -> float:
+        lowest, highest = self.rates[0], self.rates[-1]
+        if not lowest <= fmr <= highest:
+            raise IrisError(f"The false match rate must be {lowest:g} to {highest:g}, not {fmr:g}")
+        return float(np.interp(math.log(fmr), np.log(self.rates), self.distances))

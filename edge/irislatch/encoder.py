@@ -1,0 +1,63 @@
+"""From an image to a template."""
+
+import os
+from typing import NamedTuple
+
+import numpy as np
+
+from irislatch.decision import DEFAULT_FMR
+from irislatch.inference.bundle import LOCATOR, UNINET, Bundle
+from irislatch.inference.onnx_runner import OnnxRunner
+from irislatch.template import Template
+from irislatch.vision.binarize import binarize
+from irislatch.vision.circles import Boundaries
+from irislatch.vision.images import ImageSource, read_gray
+from irislatch.vision.locate import locate
+from irislatch.vision.pyramid import Pyramid
+from irislatch.vision.quality import Quality, assess, require_usable
+from irislatch.vision.unwrap import unwrap
+
+BundleSource = Bundle | str | os.PathLike[str] | None
+
+
+class Stages(NamedTuple):
+    """What each step made of one image."""
+
+    image: np.ndarray
+    boundaries: Boundaries
+    strip: np.ndarray
+    visible: np.ndarray
+    features: np.ndarray
+    template: Template
+    quality: Quality
+
+
+class Encoder:
+    """Threads may share one encoder; `threads` is how many cores a single image may use."""
+
+    def __init__(self, bundle: BundleSource = None, *, threads: int = 1) -> None:
+        self.bundle = bundle if isinstance(bundle, Bundle) else Bundle.load(bundle)
+        self._locator = OnnxRunner(self.bundle.networks[LOCATOR], threads)
+        self._uninet = OnnxRunner(self.bundle.networks[UNINET], threads)
+
+    def encode(self, source: ImageSource) -> Template:
+        """Turn one eye image into a template, or raise CaptureRejected."""
+        stages = self.inspect(source)
+        require_usable(stages.quality)
+        return stages.template
+
+    def inspect(self, source: ImageSource) -> Stages:
+        """Every stage's output, however poor. Raises CaptureRejected only if there is no eye."""
+        manifest = self.bundle.manifest
+        image = read_gray(source)
+        frame = Pyramid(image)
+        boundaries = locate(frame, lambda view: self._locator(view)[0]).boundaries
+        strip = unwrap(frame, boundaries, manifest.strip_shape)
+        features, (visible,) = self._uninet(strip * np.float32(1 / 255))
+        template = binarize(features, visible, manifest.fragile_band, manifest.code)
+        quality = assess(boundaries, strip, visible, template)
+        return Stages(image, boundaries, strip, visible, features, template, quality)
+
+    def threshold(self, fmr: float = DEFAULT_FMR) -> float:
+        """Distances at or below this match, at the given false match rate per comparison."""
+        return self.bundle.manifest.calibration.threshold(fmr)

@@ -1,0 +1,1 @@
+"""Bundles of trained networks, and what runs them."""

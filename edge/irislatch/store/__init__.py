@@ -1,0 +1,1 @@
+"""The enrollment store: one SQLite file."""

@@ -2,46 +2,60 @@
 
 import io
 import warnings
+from collections.abc import Callable
 
 import numpy as np
 import onnx
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from irislatch.errors import IrisError
 from irislatch.inference.onnx_runner import OnnxRunner
 
 OPSET = 17  # the newest that every supported TensorRT reads correctly
-TOLERANCE = 2e-3
+TOLERANCE = 2e-3  # of the largest output
 
 
-def to_onnx(network: nn.Module, example: np.ndarray, names: list[str]) -> bytes:
-    """`names` are the input's and then the outputs'. The batch size stays open."""
-    graph = io.BytesIO()
-    with warnings.catch_warnings():
-        # The newer exporter starts at opset 18, so the deprecated one is the right one.
-        warnings.simplefilter("ignore", DeprecationWarning)
-        warnings.filterwarnings("ignore", "Constant folding")
-        torch.onnx.export(
-            network,
-            (torch.from_numpy(example)[None, None],),
-            graph,  # type: ignore[arg-type]
-            input_names=names[:1],
-            output_names=names[1:],
-            dynamic_axes={name: {0: "batch"} for name in names},
-            opset_version=OPSET,
-            dynamo=False,
-        )
-    onnx.checker.check_model(graph.getvalue(), full_check=True)
-    return graph.getvalue()
+class Graph(nn.Module):
+    """A network with the last steps that the runtime expects of it."""
 
+    def __init__(self, network: nn.Module, apply: Callable[..., Tensor]) -> None:
+        super().__init__()
+        self.network, self._apply_network = network, apply
+        self.eval()
 
-def largest_error(graph: bytes, network: nn.Module, inputs: list[np.ndarray]) -> float:
-    """How far ONNX Runtime's outputs are from torch's. Raises if that is too far."""
-    runner = OnnxRunner(graph, threads=1)
-    expected = network(torch.from_numpy(np.array(inputs))[:, None])
-    actual = zip(*map(runner, inputs), strict=True)
-    errors = [np.abs(np.array(a) - e.numpy()).max() for a, e in zip(actual, expected, strict=True)]
-    if not (error := float(np.max(errors))) <= TOLERANCE:
-        raise IrisError(f"The ONNX graph differs from torch by {error:.2g}; nothing was written")
-    return error
+    def forward(self, *inputs: Tensor) -> Tensor:
+        return self._apply_network(self.network, *inputs)
+
+    def to_onnx(self, inputs: dict[str, Tensor], output: str) -> bytes:
+        """The batch size stays open."""
+        graph = io.BytesIO()
+        with warnings.catch_warnings():
+            # The newer exporter starts at opset 18, so the deprecated one is the right one.
+            warnings.simplefilter("ignore", DeprecationWarning)
+            # Only the batch size varies, so the sizes that tracing freezes are constants.
+            warnings.simplefilter("ignore", torch.jit.TracerWarning)
+            warnings.filterwarnings("ignore", "Constant folding")
+            torch.onnx.export(
+                self,
+                tuple(inputs.values()),
+                graph,  # type: ignore[arg-type]
+                input_names=list(inputs),
+                output_names=[output],
+                dynamic_axes={name: {0: "batch"} for name in [*inputs, output]},
+                opset_version=OPSET,
+                dynamo=False,
+            )
+        onnx.checker.check_model(graph.getvalue(), full_check=True)
+        return graph.getvalue()
+
+    def check(self, exported: bytes, inputs: dict[str, Tensor]) -> float:
+        """How far ONNX Runtime's outputs are from torch's. Raises if that is too far."""
+        runner, expected = OnnxRunner(exported, threads=1), self(*inputs.values()).numpy()
+        actual = list(map(runner, *(batch[:, 0].numpy() for batch in inputs.values())))
+        error = float(np.abs(actual - expected).max() / max(np.abs(expected).max(), 1))
+        if not error <= TOLERANCE:
+            raise IrisError(
+                f"The ONNX graph differs from torch by {error:.2g}; nothing was written"
+            )
+        return error

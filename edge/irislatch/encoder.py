@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from irislatch.decision import DEFAULT_FMR
-from irislatch.inference.bundle import LOCATOR, UNINET, Bundle
+from irislatch.inference.bundle import NETWORKS, Bundle
 from irislatch.inference.onnx_runner import OnnxRunner
 from irislatch.template import Template
 from irislatch.vision.binarize import binarize
@@ -17,7 +17,7 @@ from irislatch.vision.pyramid import Pyramid
 from irislatch.vision.quality import Quality, assess, require_usable
 from irislatch.vision.unwrap import unwrap
 
-BundleSource = Bundle | str | os.PathLike[str] | None
+BundleSource = Bundle | str | os.PathLike[str]
 
 
 class Stages(NamedTuple):
@@ -26,7 +26,8 @@ class Stages(NamedTuple):
     image: np.ndarray
     boundaries: Boundaries
     strip: np.ndarray
-    visible: np.ndarray
+    visible: np.ndarray  # the chance that a point of the strip is clear iris
+    between_lids: np.ndarray  # the same, with lashes and glints left in
     features: np.ndarray
     template: Template
     quality: Quality
@@ -35,10 +36,11 @@ class Stages(NamedTuple):
 class Encoder:
     """Threads may share one encoder; `threads` is how many cores a single image may use."""
 
-    def __init__(self, bundle: BundleSource = None, *, threads: int = 1) -> None:
+    def __init__(self, bundle: BundleSource = "default", *, threads: int = 1) -> None:
         self.bundle = bundle if isinstance(bundle, Bundle) else Bundle.load(bundle)
-        self._locator = OnnxRunner(self.bundle.networks[LOCATOR], threads)
-        self._uninet = OnnxRunner(self.bundle.networks[UNINET], threads)
+        self._locator, self._mask_net, self._feat_net = (
+            OnnxRunner(self.bundle.networks[name], threads) for name in NETWORKS
+        )
 
     def encode(self, source: ImageSource) -> Template:
         """Turn one eye image into a template, or raise CaptureRejected."""
@@ -51,13 +53,18 @@ class Encoder:
         manifest = self.bundle.manifest
         image = read_gray(source)
         frame = Pyramid(image)
-        boundaries = locate(frame, lambda view: self._locator(view)[0]).boundaries
+        boundaries = locate(frame, self._locator).boundaries
         strip = unwrap(frame, boundaries, manifest.strip_shape)
-        features, (visible,) = self._uninet(strip * np.float32(1 / 255))
-        template = binarize(features, visible, manifest.fragile_band, manifest.code)
-        quality = assess(boundaries, strip, visible, template)
-        return Stages(image, boundaries, strip, visible, features, template, quality)
+        levels = strip * np.float32(1 / 255)
+        masks = self._segment(levels)
+        features = self._feat_net(levels, masks[0])
+        template = binarize(features, masks[0], manifest.binarization, manifest.code)
+        quality = assess(boundaries, strip, masks[0], template)
+        return Stages(image, boundaries, strip, masks[0], masks[-1], features, template, quality)
 
     def threshold(self, fmr: float = DEFAULT_FMR) -> float:
         """Distances at or below this match, at the given false match rate per comparison."""
         return self.bundle.manifest.calibration.threshold(fmr)
+
+    def _segment(self, strip: np.ndarray) -> np.ndarray:
+        return self._mask_net(strip)

@@ -1,7 +1,7 @@
 """What an enrollment must satisfy before it is stored."""
 
-import os
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
@@ -25,8 +25,8 @@ def encode_captures(
     encoder: Encoder, images: ImageSource | Iterable[ImageSource]
 ) -> list[Template]:
     """The distinct templates of the images, which must all show the same eye."""
-    is_single = isinstance(images, str | os.PathLike | bytes | bytearray | memoryview | np.ndarray)
-    sources = [images] if is_single or not isinstance(images, Iterable) else list(images)
+    is_single = isinstance(images, str | bytes | bytearray | memoryview | np.ndarray)
+    sources: list[Any] = [images] if is_single or not isinstance(images, Iterable) else list(images)
     if not 0 < len(sources) <= MAX_CAPTURES:
         raise IrisError(f"An enrollment takes 1 to {MAX_CAPTURES} images, not {len(sources)}")
     names: dict[Template, str] = {}

@@ -1,6 +1,7 @@
 """Manifests: CSV files that list labeled eye images."""
 
 import csv
+import io
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -30,18 +31,20 @@ class Sample:
         return self.subject, self.eye
 
 
-def read_manifest(path: Path, split: str, *, may_be_empty: bool = False) -> list[Sample]:
-    """The rows of one split. A manifest that names no splits is used whole."""
+def read_manifest(
+    path: Path, split: str, *, subject_column: str = "subject", may_be_empty: bool = False
+) -> list[Sample]:
+    """The rows of one split, or of "all". A manifest that names no splits is used whole."""
     try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines(keepends=True)
-        samples = _parse(lines, path.resolve().parent)
+        lines = io.StringIO(path.read_text(encoding="utf-8-sig")).readlines()
+        samples = _parse(lines, path.resolve().parent, subject_column.lower())
     except OSError as error:
         raise IrisError(f"Cannot read {path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
         raise IrisError(f"Cannot read {path}: save it as CSV in UTF-8") from error
     except (ValueError, csv.Error) as error:
         raise IrisError(f"Cannot read {path}: {error}") from error
-    if any(sample.split for sample in samples):
+    if split != "all" and any(sample.split for sample in samples):
         samples = [sample for sample in samples if sample.split == split]
     if not samples and not may_be_empty:
         raise IrisError(f"{path} lists no {split} images")
@@ -61,8 +64,8 @@ def write_manifest(path: Path, samples: Iterable[Sample]) -> None:
             table.writerow([portable(sample.path), *sample.identity, sample.split, mask, *circles])
 
 
-def _parse(lines: list[str], folder: Path) -> list[Sample]:
-    start, delimiter, header = _find_header(lines)
+def _parse(lines: list[str], folder: Path, subject_column: str) -> list[Sample]:
+    start, delimiter, header = _find_header(lines, ["path", subject_column, "eye"])
     samples: list[Sample] = []
     first_rows: dict[Path, int] = {}
     for number, cells in enumerate(csv.reader(lines[start:], delimiter=delimiter), start + 1):
@@ -70,7 +73,7 @@ def _parse(lines: list[str], folder: Path) -> list[Sample]:
         if not any(row.values()):
             continue
         try:
-            sample = _to_sample(row, folder)
+            sample = _to_sample(row | {"subject": row.get(subject_column, "")}, folder)
             if first_rows.setdefault(sample.path, number) != number:
                 raise ValueError(f"the image is already in row {first_rows[sample.path]}")
             if samples and bool(sample.split) != bool(samples[0].split):
@@ -81,14 +84,14 @@ def _parse(lines: list[str], folder: Path) -> list[Sample]:
     return samples
 
 
-def _find_header(lines: list[str]) -> tuple[int, str, list[str]]:
+def _find_header(lines: list[str], required: list[str]) -> tuple[int, str, list[str]]:
     """Spreadsheets put titles above the header, and choose the delimiter by locale."""
     for number, line in enumerate(lines[:20], 1):
         for delimiter in ",;\t":
             names = [name.strip().lower() for name in next(csv.reader([line], delimiter=delimiter))]
-            if set(REQUIRED) <= set(names):
+            if set(required) <= set(names):
                 return number, delimiter, names
-    raise ValueError(f"it needs a header with the columns {', '.join(REQUIRED)}")
+    raise ValueError(f"it needs a header with the columns {', '.join(required)}")
 
 
 def _to_sample(row: dict[str, str], folder: Path) -> Sample:

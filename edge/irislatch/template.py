@@ -8,15 +8,12 @@ import numpy as np
 
 from irislatch.errors import IrisError
 
-# Shares of a template's bits. Two templates with less than MIN_OVERLAP valid in both cannot be
-# compared; up to FULL_OVERLAP, their distance is pulled towards a stranger's.
-MIN_OVERLAP = 1 / 12
-FULL_OVERLAP = 1 / 2
+MIN_OVERLAP = 1 / 12  # of the bits must be valid in both templates, or they cannot be compared
 
 WORD_BITS = 32
 MAX_BITS = 2**20
 MAGIC, VERSION = b"IRLT", 1
-HEADER = struct.Struct("<4sH8sHHHH")
+HEADER = struct.Struct("<4sH8sHHHHI")
 CHECKSUM_BYTES = 4
 
 
@@ -27,6 +24,7 @@ class CodeFormat:
     id: str  # 16 hex digits that stand for the feature weights and the geometry
     shape: tuple[int, int, int]  # features, rows, columns
     max_shift: int  # columns, each way
+    full_overlap: int  # with fewer bits valid in both, a distance is pulled towards 0.5
 
     def __post_init__(self) -> None:
         if len(self.id) != 16 or self.id.strip("0123456789abcdef"):
@@ -35,6 +33,8 @@ class CodeFormat:
             raise IrisError(f"A code's shape is features, rows and columns, not {self.shape}")
         if self.bits > MAX_BITS or not 0 <= 2 * self.max_shift < self.shape[2]:
             raise IrisError(f"A code cannot have shape {self.shape} and {self.max_shift} shifts")
+        if not 0 <= self.full_overlap <= self.bits:
+            raise IrisError(f"A code of {self.bits} bits cannot overlap in {self.full_overlap}")
 
     @property
     def bits(self) -> int:
@@ -89,20 +89,22 @@ class Template:
 
     def to_bytes(self) -> bytes:
         code = self._format
-        header = HEADER.pack(MAGIC, VERSION, bytes.fromhex(code.id), *code.shape, code.max_shift)
+        header = HEADER.pack(
+            MAGIC, VERSION, bytes.fromhex(code.id), *code.shape, code.max_shift, code.full_overlap
+        )
         return header + self._packed + _checksum(header + self._packed)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Template":
         if len(data) < HEADER.size + CHECKSUM_BYTES or data[: len(MAGIC)] != MAGIC:
             raise IrisError("These bytes are not an irislatch template")
-        _, version, code_id, features, rows, columns, max_shift = HEADER.unpack_from(data)
+        _, version, code_id, features, rows, columns, *matching = HEADER.unpack_from(data)
         if version != VERSION:
             raise IrisError(f"This release reads template format {VERSION}, not {version}")
         if _checksum(data[:-CHECKSUM_BYTES]) != data[-CHECKSUM_BYTES:]:
             raise IrisError("The template is damaged: its checksum is wrong")
         template = cls.__new__(cls)
-        template._format = CodeFormat(code_id.hex(), (features, rows, columns), max_shift)
+        template._format = CodeFormat(code_id.hex(), (features, rows, columns), *matching)
         template._packed = bytes(data[HEADER.size : -CHECKSUM_BYTES])
         if len(template._packed) != 8 * columns * template._format.words_per_column:
             raise IrisError("The template is damaged: its length does not fit its shape")

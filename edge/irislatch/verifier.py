@@ -30,7 +30,7 @@ class Verifier:
         store: str | os.PathLike[str],
         *,
         fmr: float = DEFAULT_FMR,
-        bundle: BundleSource = None,
+        bundle: BundleSource | None = None,
     ) -> None:
         self._store, self._fmr, self._bundle = Store(store), fmr, bundle
         self._forget_gallery()
@@ -50,7 +50,9 @@ class Verifier:
         with self._store.transaction() as records:
             kept = records.bundle_files() if self._bundle is None else None
             origin = f"the store {self._store.path}"
-            encoder = Encoder(Bundle.read(kept.__getitem__, origin) if kept else self._bundle)
+            encoder = Encoder(
+                Bundle.read(kept.__getitem__, origin) if kept else self._bundle or "default"
+            )
             self._require_same_code(records, encoder.bundle)
         encoder.threshold(self._fmr)  # refuses a rate that it has no threshold for
         return encoder
@@ -149,7 +151,9 @@ class Verifier:
         return self._gallery.search(probe, top=2), self.encoder.threshold(fmr)
 
     def _forget_gallery(self) -> None:
-        self._gallery, self._last_seen, self._erasures_seen = Gallery(), 0, -1
+        self._gallery = Gallery()
+        self._last_seen: int = 0
+        self._erasures_seen: int | None = None
 
     def _require_nobody_else(
         self, records: Records, captures: list[Template], subject: str

@@ -1,0 +1,1 @@
+"""The shipped bundles, each with its model card."""

@@ -61,7 +61,7 @@ def degrade(rng: Generator, image: np.ndarray, blur: float, noise: float) -> np.
     if rng.random() < 0.5:
         sigma = log_uniform(rng, 0.4, blur)
         image = cv2.GaussianBlur(image, (0, 0), sigma, sigmaY=sigma * rng.uniform(0.6, 1.6))
-    grain = rng.standard_normal(image.shape, dtype=np.float32)
+    grain: np.ndarray = rng.standard_normal(image.shape, dtype=np.float32)
     if rng.random() < 0.5:
         grain = 2 * cv2.GaussianBlur(grain, (0, 0), rng.uniform(0.6, 1.4))
     return (image + grain * (log_uniform(rng, noise / 20, noise) * image.mean())).clip(1 / 255, 1)

@@ -8,7 +8,6 @@ import numpy as np
 
 from irislatch.errors import IrisError
 from irislatch.manifest import Sample
-from irislatch.vision.images import read_gray
 
 HELD_OUT_SHARE = 0.15
 MIN_HELD_OUT_SUBJECTS = 3
@@ -34,11 +33,3 @@ def shares(sizes: Sequence[int]) -> np.ndarray:
     """How often to draw from each camera: more from a large one, without drowning the small."""
     weights = np.array(sizes) ** 0.4
     return weights / weights.sum()
-
-
-def read_mask(path: Path, shape: tuple[int, ...]) -> np.ndarray:
-    """255 on visible iris, 0 elsewhere."""
-    mask = read_gray(path)
-    if mask.shape != shape:
-        raise IrisError(f"The mask {path} is not the size of its image")
-    return (mask > mask.max() // 2) * np.uint8(255)

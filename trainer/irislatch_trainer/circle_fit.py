@@ -14,7 +14,7 @@ def fit_boundaries(mask: np.ndarray) -> Boundaries | None:
     outlines, _ = cv2.findContours(mask.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
     if not outlines:
         return None
-    points = np.concatenate(outlines)[:, 0]
+    points = np.concatenate(outlines)[:, 0].astype(int)
     hull = cv2.fillConvexPoly(np.zeros(mask.shape, np.uint8), cv2.convexHull(points), (1,))
     depth = cv2.distanceTransform(np.pad(hull, 1), cv2.DIST_L2, 3)[1:-1, 1:-1]
     point_depth = depth[points[:, 1], points[:, 0]]

@@ -13,13 +13,11 @@ from PIL import Image
 
 from irislatch.errors import CaptureRejected
 from irislatch.manifest import Sample
-from irislatch.vision.circles import Boundaries
-from irislatch.vision.images import read_gray
+from irislatch.vision.circles import Boundaries, Circle
+from irislatch.vision.images import read_gray, read_mask
 from irislatch.vision.locate import MAP_SIZE, Locator, Sighting, locate
 from irislatch.vision.pyramid import Pyramid
-from irislatch_trainer.cameras import read_mask
 from irislatch_trainer.circle_fit import fit_boundaries
-from irislatch_trainer.networks import LocatorNet
 
 AGREEMENT = 0.04  # of the iris radius
 Item = TypeVar("Item")
@@ -46,9 +44,9 @@ def model_label(sample: Sample, locator: Locator, mask_path: Path) -> Sample | N
     pupil, iris = sighting.boundaries
     if np.abs(mirrored - [pupil, iris]).max() > AGREEMENT * iris.radius:
         return None
-    middle = np.mean([mirrored, sighting.boundaries], axis=0).tolist()
+    middle = (mirrored + np.array(sighting.boundaries)) / 2
     Image.fromarray(predicted_mask(sighting, image.shape)).save(mask_path, compress_level=1)
-    boundaries = Boundaries(pupil._make(middle[0]), iris._make(middle[1]))
+    boundaries = Boundaries(*(Circle(*circle) for circle in middle.tolist()))
     return replace(sample, mask=sample.mask or mask_path, boundaries=boundaries)
 
 
@@ -60,7 +58,7 @@ def predicted_mask(sighting: Sighting, shape: tuple[int, ...]) -> np.ndarray:
     return (cv2.warpAffine(sighting.maps[2], placement, shape[::-1]) > 0.5) * np.uint8(255)
 
 
-def as_locator(network: LocatorNet, device: torch.device) -> Locator:
+def as_locator(network: torch.nn.Module, device: torch.device) -> Locator:
     def run(view: np.ndarray) -> np.ndarray:
         logits = network(torch.from_numpy(view)[None, None].to(device))
         return logits[0].sigmoid().contiguous().cpu().numpy()

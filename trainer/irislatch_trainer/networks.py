@@ -10,8 +10,6 @@ from torch.nn import functional
 STRIP_SHAPE = (64, 512)
 MASK_SHAPE = (32, 256)
 FEATURE_SHAPE = (2, 16, 128)
-MAX_SHIFT = 7  # columns of 2.8 degrees
-FRAGILE_BAND = 0.5  # features nearer than this to their row's mean are masked
 WRAP = 16  # strip columns repeated on each side, so that the seam has context
 
 
@@ -69,11 +67,11 @@ class LocatorNet(nn.Module):
 
 
 class MaskNet(nn.Module):
-    """From a strip to logits, at half its size, of visible iris."""
+    """From a strip to logits, at half its size, of clear iris and of iris between the lids."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.unet = UNet(2, (8, 16, 24, 32), 4)
+        self.unet = UNet(2, (16, 16, 32, 32), 2 * 4)
 
     def forward(self, strip: Tensor) -> Tensor:
         return functional.pixel_shuffle(around(self.unet, strip, in_frame(strip)), 2)
@@ -92,20 +90,12 @@ class FeatNet(nn.Module):
         return 2 * value * trust.sigmoid()
 
 
-class UniNet(nn.Module):
-    """MaskNet and FeatNet, as they run on the device."""
-
-    def __init__(self, mask_net: MaskNet, feat_net: FeatNet) -> None:
-        super().__init__()
-        self.mask_net, self.feat_net = mask_net, feat_net
-
-    def forward(self, strip: Tensor) -> tuple[Tensor, Tensor]:
-        visible = visible_iris(self.mask_net, strip)
-        return self.feat_net(strip, visible), visible
-
-
-def visible_iris(mask_net: MaskNet, strip: Tensor) -> Tensor:
-    return mask_net(strip).sigmoid() * functional.avg_pool2d(in_frame(strip), 2)
+def visible_iris(mask_net: nn.Module, strip: Tensor) -> Tensor:
+    """MaskNet's probabilities, with nothing visible where the frame ended."""
+    logits = mask_net(strip)
+    return logits.sigmoid() * functional.avg_pool2d(
+        in_frame(strip), STRIP_SHAPE[0] // int(logits.shape[2])
+    )
 
 
 def in_frame(strip: Tensor) -> Tensor:

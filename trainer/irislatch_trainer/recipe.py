@@ -1,4 +1,4 @@
-"""How long each stage trains."""
+"""What a run trains, and for how long."""
 
 from dataclasses import dataclass
 
@@ -11,30 +11,50 @@ class Schedule:
 
 
 @dataclass(frozen=True)
+class LocatorPlan:
+    first: Schedule  # on the images that come with labels
+    labels_per_camera: int  # at most this many others are then model-labelled
+    second: Schedule  # on both
+
+
+@dataclass(frozen=True)
 class Recipe:
-    rendered_eyes: int  # added to every run, as a camera of their own
-    labels_per_camera: int  # at most this many images are model-labelled for the locator
-    first_locator: Schedule
-    locator: Schedule
-    mask_net: Schedule
+    """Whatever is None comes from the bundle that the run starts from."""
+
+    architecture: str | None
+    rendered_eyes: int  # added as a camera of their own
+    locator: LocatorPlan | None
+    mask_net: Schedule | None
     feat_net: Schedule
 
 
 RECIPES = {
     "default": Recipe(
+        architecture="default",
         rendered_eyes=500,
-        labels_per_camera=4000,
-        first_locator=Schedule(3000, 32, 5e-3),
-        locator=Schedule(6500, 32, 3e-3),
+        locator=LocatorPlan(Schedule(3000, 32, 5e-3), 4000, Schedule(6500, 32, 3e-3)),
         mask_net=Schedule(2000, 24, 8e-3),
-        feat_net=Schedule(7000, 24, 6e-3),
+        feat_net=Schedule(3600, 24, 8e-3),
+    ),
+    "paper": Recipe(
+        architecture="paper",
+        rendered_eyes=0,
+        locator=None,
+        mask_net=Schedule(2000, 8, 2e-3),
+        feat_net=Schedule(3000, 8, 3e-3),
+    ),
+    "fine-tune": Recipe(
+        architecture=None,
+        rendered_eyes=0,
+        locator=None,
+        mask_net=None,
+        feat_net=Schedule(500, 12, 5e-4),
     ),
     # For checking a manifest and an installation. Its weights are not fit for use.
     "quick": Recipe(
+        architecture="default",
         rendered_eyes=24,
-        labels_per_camera=50,
-        first_locator=Schedule(400, 16, 8e-3),
-        locator=Schedule(200, 16, 3e-3),
+        locator=LocatorPlan(Schedule(300, 16, 8e-3), 50, Schedule(100, 16, 3e-3)),
         mask_net=Schedule(80, 8, 1e-2),
         feat_net=Schedule(60, 6, 8e-3),
     ),

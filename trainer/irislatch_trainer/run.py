@@ -20,7 +20,6 @@ from irislatch_trainer.recipe import Schedule
 
 CHECKPOINT_SECONDS = 30
 Item = TypeVar("Item")
-Network = TypeVar("Network", bound=nn.Module)
 DrawBatch = Callable[[np.random.Generator, int], tuple[np.ndarray, ...]]
 
 
@@ -32,14 +31,16 @@ class Run:
     workers: int
     progress: Progress
 
-    def claim(self, data_digest: str) -> None:
+    def claim(self, **origins: str | None) -> None:
         """Start in the folder, or make sure that what it holds is this same run."""
-        record, ours = self.folder / "run.json", {"seed": self.seed, "data": data_digest}
+        record, ours = self.folder / "run.json", {"seed": self.seed, **origins}
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not record.exists():
             record.write_text(json.dumps(ours))
         elif json.loads(record.read_text()) != ours:
-            raise IrisError(f"{self.folder} holds a run with other data or seed; use a new folder")
+            raise IrisError(
+                f"{self.folder} holds a run with other data, recipe or seed; use a new folder"
+            )
 
     def cached(self, name: str, write: Callable[[Path], object]) -> Path:
         """A file of the run, written whole unless an earlier start already did."""
@@ -51,7 +52,7 @@ class Run:
     def track(self, items: Iterable[Item], total: int, description: str) -> Iterable[Item]:
         return self.progress.track(items, total, description=description)
 
-    def new(self, network: type[Network]) -> Network:
+    def new(self, network: Callable[[], nn.Module]) -> nn.Module:
         torch.manual_seed(self.seed)
         return network()
 
@@ -65,6 +66,7 @@ class Run:
     ) -> None:
         """Train `network` in place, from the stage's checkpoint if there is one."""
         network.to(self.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+        network.requires_grad_(True)
         optimizer = torch.optim.AdamW(network.parameters(), weight_decay=0.03)
         path, start = self.folder / f"{name}.pt", 0
         if path.exists():
@@ -82,6 +84,7 @@ class Run:
         saved_at, losses = time.monotonic(), []
         for step, batch in zip(steps, loader, strict=True):
             optimizer.param_groups[0]["lr"] = _learning_rate(schedule, step)
+            torch.manual_seed(self.seed + step)
             loss = loss_of(*(part.to(self.device) for part in batch))
             optimizer.zero_grad()
             loss.backward()
@@ -101,16 +104,6 @@ class Run:
                 _write_whole(path, lambda draft: torch.save(state, draft))  # noqa: B023
                 saved_at = time.monotonic()
         network.eval().requires_grad_(False)
-
-
-def load_trained(folder: Path, name: str, network: Network) -> Network:
-    """The network of a finished stage, on the CPU."""
-    path = folder / f"{name}.pt"
-    saved = torch.load(path, "cpu", weights_only=True) if path.exists() else None
-    if saved is None or saved["step"] < saved["schedule"]["steps"]:
-        raise IrisError(f"{folder} holds no finished {name}; run `irislatch train` to its end")
-    network.load_state_dict(saved["weights"])
-    return network.eval().requires_grad_(False)
 
 
 @dataclass

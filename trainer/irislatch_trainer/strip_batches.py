@@ -12,7 +12,8 @@ from irislatch.vision.circles import pixel_grid
 from irislatch.vision.unwrap import OFF_FRAME
 from irislatch_trainer.augment import degrade, glints, log_uniform, relight, strokes
 from irislatch_trainer.cameras import shares
-from irislatch_trainer.networks import MASK_SHAPE, STRIP_SHAPE
+from irislatch_trainer.clutter import clear_iris
+from irislatch_trainer.networks import STRIP_SHAPE
 from irislatch_trainer.strips import Strips
 
 IMAGES_PER_EYE = 3
@@ -24,19 +25,19 @@ class MaskBatches:
     cameras: list[Strips]
 
     def __call__(self, rng: Generator, size: int) -> tuple[np.ndarray, ...]:
-        """Strips, and masks that also leave out glints and painted lashes."""
+        """Strips, each with two masks: clear iris, and iris between the lids."""
         strips, masks = [], []
         for camera, count in _mix(rng, self.cameras, size):
             for record in camera.records[rng.choice(camera.found, count)]:
+                strip, between_lids = _to_float(record["strip"]), _to_float(record["mask"])
+                between_lids = cv2.resize(between_lids, STRIP_SHAPE[::-1])
+                layers = strip, clear_iris(strip, between_lids), between_lids
                 points = _jitter(rng, *_new_eye(rng, turn=0.04))
-                strip = _warp(record["strip"], *points)
-                mask = _warp(cv2.resize(record["mask"], STRIP_SHAPE[::-1]), *points)
-                mask *= 1 - _real_glints(strip, mask)
-                strip, hidden = _photograph(rng, strip, clutter=0.5)
-                strips.append(strip)
-                mask = mask * (hidden < 0.35) * (strip > 0)
-                masks.append(cv2.resize(mask, MASK_SHAPE[::-1], interpolation=cv2.INTER_AREA))
-        return np.array(strips, np.float32)[:, None], np.array(masks, np.float32)[:, None]
+                strip, clear, between_lids = (_warp(layer, *points) for layer in layers)
+                strip, hidden = _photograph(rng, strip, clutter=0.4)
+                strips.append([strip])
+                masks.append(np.array([clear * (hidden < 0.35), between_lids]) * (strip > 0))
+        return np.array(strips, np.float32), np.array(masks, np.float32)
 
 
 @dataclass
@@ -55,7 +56,7 @@ class EyeBatches:
         for identity, (camera, rows) in enumerate(eyes):
             points = _new_eye(rng, turn=0.02)
             for row in rng.permutation(rows)[:IMAGES_PER_EYE]:
-                strip = _warp(camera.records["strip"][row], *_jitter(rng, *points))
+                strip = _warp(_to_float(camera.records["strip"][row]), *_jitter(rng, *points))
                 strips.append(_photograph(rng, strip, clutter=0.12)[0])
                 identities.append(identity)
         return np.array(strips, np.float32)[:, None], np.array(identities)
@@ -86,16 +87,12 @@ def _jitter(rng: Generator, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, n
     return x + around, (y + outward).clip(0, ROWS - 1)
 
 
+def _to_float(pixels: np.ndarray) -> np.ndarray:
+    return pixels * np.float32(1 / 255)
+
+
 def _warp(strip: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    warped = cv2.remap(strip, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
-    return warped * np.float32(1 / 255)
-
-
-def _real_glints(strip: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    """Public masks count glints as iris. Mark what is far nearer to white than the iris is."""
-    iris = cv2.mean(strip, (mask > 0.5).view(np.uint8))[0]
-    bright = strip > max(0.3 * iris + 0.7, iris + 0.25)
-    return cv2.dilate(bright.view(np.uint8), np.ones((5, 5), np.uint8))
+    return cv2.remap(strip, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
 
 
 def _photograph(rng: Generator, strip: np.ndarray, clutter: float) -> tuple[np.ndarray, np.ndarray]:

@@ -4,16 +4,16 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import torch
 
 from irislatch.errors import CaptureRejected
 from irislatch.manifest import Sample
-from irislatch.vision.images import read_gray
+from irislatch.vision.images import read_gray, read_mask
 from irislatch.vision.locate import Locator, locate
 from irislatch.vision.pyramid import Pyramid
 from irislatch.vision.unwrap import strip_points, unwrap
-from irislatch_trainer.cameras import read_mask
 from irislatch_trainer.labels import as_locator, map_images, predicted_mask
-from irislatch_trainer.networks import MASK_SHAPE, STRIP_SHAPE, LocatorNet
+from irislatch_trainer.networks import MASK_SHAPE, STRIP_SHAPE
 from irislatch_trainer.run import Run
 
 RECORD = np.dtype(
@@ -38,7 +38,7 @@ class Strips:
         return Strips, (self._path,)  # a loader process maps the file, and copies nothing
 
 
-def unwrap_camera(run: Run, number: int, samples: list[Sample], network: LocatorNet) -> Strips:
+def unwrap_camera(run: Run, number: int, samples: list[Sample], network: torch.nn.Module) -> Strips:
     locator = as_locator(network, run.device)
     eyes = {identity: eye for eye, identity in enumerate(sorted({s.identity for s in samples}))}
 

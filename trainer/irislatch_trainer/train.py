@@ -5,28 +5,24 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import torch
 from rich.progress import Progress
+from torch import Tensor, nn
+from torch.nn import functional
 
 from irislatch.errors import IrisError
+from irislatch.inference.bundle import bundle_folder
 from irislatch.manifest import Sample, read_manifest, write_manifest
 from irislatch.synthetic.dataset import render_samples
+from irislatch_trainer.architectures import ARCHITECTURES
 from irislatch_trainer.cameras import hold_out
-from irislatch_trainer.labels import as_locator, map_images, model_label, with_circles
-from irislatch_trainer.losses import (
-    locator_loss,
-    segmentation_loss,
-    shifted_distances,
-    soft_template,
-    triplet_loss,
-)
-from irislatch_trainer.networks import MAX_SHIFT, FeatNet, LocatorNet, MaskNet, UniNet
+from irislatch_trainer.locator_stages import train_locator
+from irislatch_trainer.networks import LocatorNet, visible_iris
 from irislatch_trainer.recipe import Recipe, Schedule
 from irislatch_trainer.run import Run
 from irislatch_trainer.strip_batches import EyeBatches, MaskBatches
 from irislatch_trainer.strips import Strips, unwrap_camera
-from irislatch_trainer.views import ViewBatches
+from irislatch_trainer.weights import WEIGHTS, Weights, fingerprint
 
 FIRST_RENDERED_EYE = 1_000_000  # far from the small numbers that demos and tests use
 SHOTS_PER_RENDERED_EYE = 3
@@ -38,59 +34,66 @@ def train(
     recipe: Recipe,
     progress: Progress,
     *,
+    base: str | Path = "default",
     seed: int = 0,
     device: str = "auto",
     workers: int = 1,
 ) -> None:
-    """Train all three networks on the manifests' training rows, and leave them in `folder`."""
-    splits = [hold_out(read_manifest(manifest, "train"), manifest) for manifest in manifests]
+    """Train on the manifests' training rows. What the recipe leaves out comes from `base`."""
     run = Run(folder.resolve(), seed, _device(device), workers, progress)
-    run.claim(_digest([sample for split in splits for part in split for sample in part]))
+    splits = [hold_out(read_manifest(manifest, "train"), manifest) for manifest in manifests]
+    start = None if recipe.locator else Weights.load(bundle_folder(base))
+    run.claim(
+        data=_digest([sample for split in splits for part in split for sample in part]),
+        architecture=recipe.architecture,
+        base=fingerprint(start.networks) if start else None,
+    )
     for number, (_, held_out) in enumerate(splits):
         run.cached(f"held-out-{number}.csv", partial(write_manifest, samples=held_out))
-    cameras = [list(map_images(with_circles, kept)) for kept, _ in splits]
-    cameras.append(_rendered_camera(run, recipe.rendered_eyes))
+    cameras = [kept for kept, _ in splits]
+    if recipe.rendered_eyes:
+        cameras.append(_rendered_camera(run, recipe.rendered_eyes))
 
-    locator = run.new(LocatorNet)
-    labeled = [[sample for sample in samples if sample.boundaries] for samples in cameras]
-    _fit_locator(run, "first-locator", locator, recipe.first_locator, labeled)
-    for number, samples in enumerate(cameras):
-        labeled[number] += _model_labeled(run, number, samples, locator, recipe.labels_per_camera)
-    _fit_locator(run, "locator", locator, recipe.locator, labeled)
-
-    strips = [unwrap_camera(run, number, each, locator) for number, each in enumerate(cameras)]
-    mask_net = _fit_mask_net(run, recipe.mask_net, strips)
-    _fit_feat_net(run, recipe.feat_net, strips, mask_net)
+    weights = _starting_weights(run, recipe, start)
+    if recipe.locator:
+        train_locator(run, recipe.locator, weights.locator, cameras)
+    strips = [unwrap_camera(run, n, each, weights.locator) for n, each in enumerate(cameras)]
+    if recipe.mask_net:
+        _train_mask_net(run, recipe.mask_net, weights.mask_net, strips)
+    _train_feat_net(run, recipe.feat_net, weights, strips)
+    run.cached(WEIGHTS, weights.save)
 
 
-def _fit_locator(
-    run: Run, name: str, locator: LocatorNet, schedule: Schedule, cameras: list[list[Sample]]
+def _starting_weights(run: Run, recipe: Recipe, base: Weights | None) -> Weights:
+    if recipe.architecture:
+        design = ARCHITECTURES[recipe.architecture]
+        locator = base.locator if base else run.new(LocatorNet)
+        base = Weights(design, locator, run.new(design.mask_net), run.new(design.feat_net))
+    assert base is not None, "a recipe that trains the locator names its architecture"
+    base.networks.to(run.device)
+    return base
+
+
+def _train_mask_net(
+    run: Run, schedule: Schedule, mask_net: nn.Module, cameras: list[Strips]
 ) -> None:
-    def loss(views: torch.Tensor, *targets: torch.Tensor) -> torch.Tensor:
-        return locator_loss(locator(views), *targets)
-
-    locator.requires_grad_(True)
-    run.fit(name, locator, schedule, ViewBatches([each for each in cameras if each]), loss)
-
-
-def _fit_mask_net(run: Run, schedule: Schedule, cameras: list[Strips]) -> MaskNet:
-    mask_net = run.new(MaskNet)
-
-    def loss(strips: torch.Tensor, masks: torch.Tensor) -> torch.Tensor:
-        return segmentation_loss(mask_net(strips), masks).mean()
+    def loss(strips: Tensor, masks: Tensor) -> Tensor:
+        logits = mask_net(strips)
+        target = functional.adaptive_avg_pool2d(masks[:, : logits.shape[1]], logits.shape[2:])
+        return functional.binary_cross_entropy_with_logits(logits, target)
 
     run.fit("mask-net", mask_net, schedule, MaskBatches(cameras), loss)
-    return mask_net
 
 
-def _fit_feat_net(run: Run, schedule: Schedule, cameras: list[Strips], mask_net: MaskNet) -> None:
-    uninet = UniNet(mask_net, run.new(FeatNet))
+def _train_feat_net(run: Run, schedule: Schedule, weights: Weights, cameras: list[Strips]) -> None:
+    design = weights.architecture
 
-    def loss(strips: torch.Tensor, identities: torch.Tensor) -> torch.Tensor:
-        bits, mask = soft_template(*uninet(strips))
-        return triplet_loss(shifted_distances(bits, mask, MAX_SHIFT), identities)
+    def loss(strips: Tensor, eyes: Tensor) -> Tensor:
+        visible = visible_iris(weights.mask_net, strips)[:, :1]
+        seen = functional.adaptive_avg_pool2d(visible, design.code_shape[1:]) > 0.5
+        return design.loss(design, weights.feat_net(strips, visible), seen.float(), eyes)
 
-    run.fit("feat-net", uninet.feat_net, schedule, EyeBatches(cameras), loss)
+    run.fit("feat-net", weights.feat_net, schedule, EyeBatches(cameras), loss)
 
 
 def _rendered_camera(run: Run, eyes: int) -> list[Sample]:
@@ -99,29 +102,6 @@ def _rendered_camera(run: Run, eyes: int) -> list[Sample]:
     tracked = run.track(samples, eyes * SHOTS_PER_RENDERED_EYE, "render eyes")
     manifest = run.cached("rendered.csv", partial(write_manifest, samples=tracked))
     return read_manifest(manifest, "train")
-
-
-def _model_labeled(
-    run: Run, number: int, samples: list[Sample], network: LocatorNet, limit: int
-) -> list[Sample]:
-    """Let the locator label a camera's other images, so that it can then learn from them."""
-    unlabeled = [sample for sample in samples if not sample.boundaries]
-    chosen = np.random.default_rng(run.seed).permutation(len(unlabeled))[:limit]
-    masks, locator = run.folder / f"model-masks-{number}", as_locator(network, run.device)
-
-    def label(index: int) -> Sample | None:
-        return model_label(unlabeled[index], locator, masks / f"{index}.png")
-
-    def write(path: Path) -> None:
-        masks.mkdir(exist_ok=True)
-        labels = run.track(map_images(label, chosen), len(chosen), f"label camera {number}")
-        write_manifest(path, filter(None, labels))
-
-    if not unlabeled:
-        return []
-    return read_manifest(
-        run.cached(f"model-labels-{number}.csv", write), "train", may_be_empty=True
-    )
 
 
 def _digest(samples: list[Sample]) -> str:

@@ -10,11 +10,11 @@ from irislatch.manifest import Sample
 from irislatch.synthetic.eyes import Shot, render_eye
 from irislatch.synthetic.texture import smooth_noise
 from irislatch.vision.circles import Boundaries, Circle, pixel_grid
-from irislatch.vision.images import read_gray
+from irislatch.vision.images import read_gray, read_mask
 from irislatch.vision.locate import MAP_SIZE, VIEW_SIZE, View, look, to_input
 from irislatch.vision.pyramid import Pyramid
 from irislatch_trainer.augment import degrade, glints, log_uniform, relight, strokes
-from irislatch_trainer.cameras import read_mask, shares
+from irislatch_trainer.cameras import shares
 
 VIEW_SHAPE = (VIEW_SIZE, VIEW_SIZE)
 VIEWS_PER_IMAGE = 2  # decoding an image costs more than taking a view of it
@@ -83,7 +83,8 @@ def _choose_view(rng: Generator, frame: Pyramid, iris: Circle) -> View:
         view, error = View.whole(frame), 0.15
     else:
         side = iris.radius * log_uniform(rng, 2, 20)
-        return View(*(rng.uniform(-0.35, 0.35, 2) * side + iris[:2]), side)
+        x, y = rng.uniform(-0.35, 0.35, 2) * side + iris[:2]
+        return View(x, y, side)
     right, down = rng.normal(0, error * iris.radius, 2)
     return View(view.x + right, view.y + down, view.side * np.exp(rng.normal(0, error)))
 

@@ -1,49 +1,122 @@
-"""Error rates of a bundle on a labeled set."""
+"""The figures of a bundle on a labeled set."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 
+from irislatch.bench.curves import Curves, resample_subjects
 from irislatch.bench.scores import EDGES, Scores
-from irislatch.errors import IrisError, Reason
 
-RATES = (1e-3, 1e-4, 1e-5)
+RATES = {"1e-3": 1e-3, "1e-4": 1e-4, "1e-5": 1e-5}
 MIN_FALSE_MATCHES = 3  # a rate is quoted only if the impostor pairs allow this many
+RESAMPLES = 400
+
+
+@dataclass(frozen=True)
+class Rate:
+    """A fraction, with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{self.value:.2%} ({self.low:.2%} to {self.high:.2%})"
 
 
 @dataclass(frozen=True)
 class Accuracy:
-    """Rates are fractions. A refused image fails all of its genuine pairs."""
+    """A refused image fails all of its genuine pairs, and its rank-1 search."""
 
     images: int
-    refusals: dict[Reason, int]
+    subjects: int
+    refusals: dict[str, int]
     genuine_pairs: int
     impostor_pairs: int
-    eer: float
-    fnmr_at_fmr: dict[str, float | None]  # None where there are too few pairs to say
+    eer: Rate
+    fnmr_at_fmr: dict[str, Rate | None]  # None where there are too few pairs to say
+    d_prime: float | None
+    rank1: float
     default_threshold: float
     fnmr_at_default: float
     false_matches_at_default: int
 
+    def rows(self) -> list[tuple[str, str]]:
+        def quoted(name: str) -> str:
+            needed = round(MIN_FALSE_MATCHES / RATES[name])
+            return str(self.fnmr_at_fmr[name] or f"not quoted: needs {needed:,} impostor pairs")
+
+        refused = "".join(f"; {count} {reason}" for reason, count in self.refusals.items())
+        default = f"the default threshold, {self.default_threshold:.3f}"
+        return [
+            ("Images", f"{self.images:,} of {self.subjects:,} subjects"),
+            ("Refused", f"{sum(self.refusals.values())}{refused}"),
+            ("Pairs", f"{self.genuine_pairs:,} genuine, {self.impostor_pairs:,} impostor"),
+            ("EER", str(self.eer)),
+            *((f"FNMR at FMR {name}", quoted(name)) for name in RATES),
+            ("d-prime", "not defined" if self.d_prime is None else f"{self.d_prime:.2f}"),
+            ("Rank-1", f"{self.rank1:.2%}"),
+            (f"FNMR at {default}", f"{self.fnmr_at_default:.2%}"),
+            ("False matches at the default", f"{self.false_matches_at_default:,}"),
+        ]
+
 
 def measure_accuracy(scores: Scores, default_threshold: float) -> Accuracy:
-    if not scores.genuine_pairs or not scores.impostor_pairs:
-        raise IrisError("Error rates need two images of one eye, and usable images of two eyes")
-    fnmr = scores.fnmr()
-    default = int(np.searchsorted(EDGES, default_threshold, side="right")) - 1
+    curves = Curves.of(scores)
 
-    def fnmr_at(fmr: float) -> float | None:
-        is_supported = fmr * scores.impostor_pairs >= MIN_FALSE_MATCHES
-        return float(fnmr[scores.edge_at(fmr)]) if is_supported else None
+    def figures(curves: Curves) -> list[float]:
+        return [curves.eer(), *map(curves.fnmr_at, RATES.values())]
 
-    return Accuracy(
-        images=scores.images,
-        refusals=scores.refusals,
-        genuine_pairs=scores.genuine_pairs,
-        impostor_pairs=scores.impostor_pairs,
-        eer=float(np.maximum(fnmr, scores.fmr()).min()),
-        fnmr_at_fmr={f"{fmr:.0e}".replace("e-0", "e-"): fnmr_at(fmr) for fmr in RATES},
-        default_threshold=default_threshold,
-        fnmr_at_default=float(fnmr[default]),
-        false_matches_at_default=int(scores.impostor[: default + 1].sum()),
+    spread = np.quantile(
+        [figures(each) for each in resample_subjects(scores, RESAMPLES)], [0.025, 0.975], axis=0
     )
+    eer, *fnmrs = (
+        Rate(value, min(low, value), max(high, value))
+        for value, low, high in zip(figures(curves), *spread.tolist(), strict=True)
+    )
+    return Accuracy(
+        images=len(scores.samples),
+        subjects=len({sample.subject for sample in scores.samples}),
+        refusals=dict(Counter(scores.refusals.values())),
+        genuine_pairs=len(scores.genuine),
+        impostor_pairs=scores.impostor_pairs,
+        eer=eer,
+        fnmr_at_fmr={
+            name: fnmr if supports(scores, RATES[name]) else None
+            for name, fnmr in zip(RATES, fnmrs, strict=True)
+        },
+        d_prime=d_prime(scores),
+        rank1=_rank1(scores),
+        default_threshold=default_threshold,
+        fnmr_at_default=float(np.mean(scores.genuine["distance"] > default_threshold)),
+        false_matches_at_default=int(np.sum(scores.impostor_tail["distance"] <= default_threshold)),
+    )
+
+
+def supports(scores: Scores, fmr: float) -> bool:
+    return scores.impostor_pairs >= round(MIN_FALSE_MATCHES / fmr)
+
+
+def d_prime(scores: Scores) -> float | None:
+    """How many of their own spreads the two distributions lie apart, over compared pairs."""
+    genuine = scores.genuine["distance"][np.isfinite(scores.genuine["distance"])]
+    if not len(genuine) or not scores.impostor_pairs:
+        return None
+    mean = np.average(EDGES, weights=scores.impostor_bins)
+    variance = (genuine.var() + np.average((EDGES - mean) ** 2, weights=scores.impostor_bins)) / 2
+    return float((mean - genuine.mean()) / np.sqrt(variance)) if variance else None
+
+
+def nearest_mates(scores: Scores) -> np.ndarray:
+    """For each sample, the distance to the nearest other image of its eye; NaN if it has none."""
+    nearest = np.full(len(scores.samples), np.nan)
+    for side in ("first", "second"):
+        np.fmin.at(nearest, scores.genuine[side], scores.genuine["distance"])
+    return nearest
+
+
+def _rank1(scores: Scores) -> float:
+    """Each image is searched among all the others."""
+    mates = nearest_mates(scores)
+    return float(np.mean((mates < scores.nearest_impostor)[~np.isnan(mates)]))

@@ -4,7 +4,7 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import cycle, islice
@@ -15,12 +15,18 @@ import cv2
 import numpy as np
 
 from irislatch.encoder import Encoder
+from irislatch.inference.bundle import NETWORKS
+from irislatch.inference.onnx_runner import OnnxRunner
 from irislatch.matching.gallery import Gallery, compare
 from irislatch.synthetic.eyes import Shot, render_eye
 from irislatch.verifier import Verifier
+from irislatch.vision.images import ImageSource
+from irislatch.vision.locate import View, look
+from irislatch.vision.pyramid import Pyramid
 
 EYES = 40
-GALLERY_SIZES = (1_000, 1_000_000)
+SMALL_GALLERY = 1_000
+LARGE_GALLERY_BITS = 4096 * 1_000_000  # a million of the default code, which take a gigabyte
 
 
 @dataclass(frozen=True)
@@ -30,28 +36,51 @@ class Timing:
     per_second: float  # frames, comparisons or commands
 
 
+@dataclass(frozen=True)
+class NetworkCost:
+    network: str
+    parameters: int
+    bytes: int
+    milliseconds: float  # for one view or strip
+
+
+def network_costs(encoder: Encoder, seconds: float) -> list[NetworkCost]:
+    stages, bundle = encoder.inspect(render_eye(0).image), encoder.bundle
+    strip, view = (
+        stages.strip / np.float32(255),
+        look(Pyramid(stages.image), View.close_up(stages.boundaries.iris)),
+    )
+    costs = []
+    for name, inputs in zip(NETWORKS, ([view], [strip], [strip, stages.visible]), strict=True):
+        graph = bundle.networks[name]
+        median = _median_seconds([partial(OnnxRunner(graph, threads=1), *inputs)], seconds)
+        costs.append(NetworkCost(name, bundle.manifest.parameters[name], len(graph), 1000 * median))
+    return costs
+
+
 def measure_speed(encoder: Encoder, seconds: float) -> Iterator[Timing]:
     """Each measurement runs for about `seconds`, on one core."""
     cv2.setNumThreads(1)
 
-    def timed(what: str, calls: list[partial[object]], items: int = 1) -> Timing:
+    def timed(what: str, calls: list[Callable[[], object]], items: int = 1) -> Timing:
         median = _median_seconds(calls, seconds)
         return Timing(what, 1000 * median, items / median)
 
     frames = [render_eye(eye, Shot.random(eye)).image for eye in range(EYES)]
     jpegs = [cv2.imencode(".jpg", frame)[1].tobytes() for frame in frames]
     large = [cv2.resize(frame, (4000, 3000)) for frame in frames[:4]]
-    for what, sources in {
+    inputs: dict[str, Sequence[ImageSource]] = {
         "640x480 array": frames,
         "640x480 JPEG": jpegs,
         "4000x3000 array": large,
-    }.items():
+    }
+    for what, sources in inputs.items():
         yield timed(f"encode, {what}", [partial(encoder.inspect, source) for source in sources])
 
     templates = [encoder.inspect(frame).template for frame in frames]
     yield timed("compare", [partial(compare, templates[0], other) for other in templates])
     gallery = Gallery(threads=1)
-    for size in GALLERY_SIZES:
+    for size in (SMALL_GALLERY, LARGE_GALLERY_BITS // templates[0].format.bits):
         for template in islice(cycle(templates), size - len(gallery)):
             gallery.add(len(gallery), template)
         yield timed(
@@ -85,7 +114,7 @@ def measure_speed(encoder: Encoder, seconds: float) -> Iterator[Timing]:
             yield timed(f"process: {what}", [run])
 
 
-def _median_seconds(calls: list[partial[object]], duration: float) -> float:
+def _median_seconds(calls: list[Callable[[], object]], duration: float) -> float:
     calls[0]()  # pays for loading and compiling
     spent: list[float] = []
     turns, deadline = cycle(calls), time.perf_counter() + duration

@@ -2,6 +2,7 @@
 
 import sys
 import traceback
+import warnings
 
 import typer
 
@@ -24,6 +25,7 @@ for command in (
     people.subjects,
     people.erase,
     measure.evaluate,
+    measure.compare_methods,
     measure.bench,
     training.train,
     training.export,
@@ -33,6 +35,7 @@ for command in (
 
 def main() -> None:
     """Python exits with 1 on an exception, which a door controller would read as "no match"."""
+    warnings.filterwarnings("ignore", module="PIL")  # what matters in an image becomes an error
     try:
         app(prog_name="irislatch")
     except (IrisError, OSError) as error:

@@ -8,54 +8,99 @@ import typer
 
 import irislatch
 from irislatch.cli.output import AsJson, progress_bars, report, table
+from irislatch.errors import IrisError
 
-BundleFolder = Annotated[
-    Path | None, typer.Option(metavar="FOLDER", help="A bundle other than the shipped one.")
+BundleName = Annotated[
+    str, typer.Option(metavar="NAME|FOLDER", help="default, paper, paper-iitd or a folder.")
 ]
+SubjectColumn = Annotated[str, typer.Option(help="The manifest's column that names the person.")]
 
 
 def evaluate(
-    manifest: Annotated[Path, typer.Argument(help="A CSV file of labeled images.")],
-    bundle: BundleFolder = None,
+    images: Annotated[Path, typer.Argument(help="A manifest, or a folder of subject/eye/image.")],
+    html: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Also write a report, with pictures of eyes."),
+    ] = None,
+    bundle: BundleName = "default",
+    split: Annotated[str, typer.Option(metavar="test|train|all", help="Which rows.")] = "test",
+    subject_column: SubjectColumn = "subject",
+    no_mask: Annotated[bool, typer.Option("--no-mask", help="Switch MaskNet off.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Measure error rates on a manifest's test rows."""
-    from irislatch.bench.accuracy import measure_accuracy
-    from irislatch.bench.scores import score_all_pairs
+    """Measure error rates on your own labeled images."""
+    from irislatch.bench.evaluate import evaluate
+    from irislatch.bench.folders import read_folder
+    from irislatch.bench.mask_error import EncoderWithoutMaskNet
     from irislatch.manifest import read_manifest
 
-    encoder, samples = irislatch.Encoder(bundle), read_manifest(manifest, "test")
+    if html and (html.is_dir() or not html.parent.is_dir()):
+        raise IrisError(f"Cannot write {html}: name a file in a folder that exists")
+    if images.is_dir():
+        samples = read_folder(images)
+    else:
+        samples = read_manifest(images, split, subject_column=subject_column)
+    encoder = EncoderWithoutMaskNet(bundle) if no_mask else irislatch.Encoder(bundle)
     with progress_bars() as progress:
-        scores = score_all_pairs(encoder, samples, progress)
-    found = measure_accuracy(scores, encoder.threshold())
+        found = evaluate(encoder, samples, progress)
+    lines = [table([images.name, "(95% interval)"], found.rows())]
+    if found.label_errors:
+        lines += ["\nLikely label errors:", *(f"  {error.message}" for error in found.label_errors)]
+    report(as_json, found.to_json(), "\n".join(lines))
+    if html:
+        from irislatch.bench.report import write_report
 
-    def percent(rate: float | None) -> str:
-        return "too few pairs" if rate is None else f"{rate:.2%}"
+        write_report(html, images.name, found, encoder)
 
+
+def compare_methods(
+    manifest: Annotated[Path, typer.Argument(help="A manifest with train and test rows.")],
+    subject_column: SubjectColumn = "subject",
+    tuning_eyes: Annotated[int, typer.Option(min=2, help="Training eyes to tune on.")] = 50,
+    as_json: AsJson = False,
+) -> None:
+    """Print the UniNet paper's table: classic codes against the networks."""
+    from irislatch.bench.comparison import compare_methods
+    from irislatch.manifest import read_manifest
+
+    train, test = (
+        read_manifest(manifest, split, subject_column=subject_column) for split in ("train", "test")
+    )
+    if train == test:
+        raise IrisError(f"{manifest} needs a split column, so that tuning never sees test images")
+    with progress_bars() as progress:
+        results = list(compare_methods(train, test, tuning_eyes, progress))
+
+    def rates(*values: float | None) -> str:
+        return " / ".join("too few pairs" if rate is None else f"{rate:.2%}" for rate in values)
+
+    header = ["Method", "FRR at 0.1% FAR / EER", "Published on IITD", "Setting"]
     rows = [
-        ("Images", f"{found.images:,}"),
-        *((f"Refused: {reason}", count) for reason, count in found.refusals.items()),
-        ("Genuine pairs", f"{found.genuine_pairs:,}"),
-        ("Impostor pairs", f"{found.impostor_pairs:,}"),
-        ("EER", percent(found.eer)),
-        *((f"FNMR at FMR {fmr}", percent(fnmr)) for fmr, fnmr in found.fnmr_at_fmr.items()),
-        ("FNMR at the default threshold", percent(found.fnmr_at_default)),
-        ("False matches at the default threshold", found.false_matches_at_default),
+        (row.method, rates(row.frr, row.eer), rates(*row.published_on_iitd or ()), row.setting)
+        for row in results
     ]
-    report(as_json, asdict(found), table([manifest.name, ""], rows))
+    report(as_json, {"results": [asdict(row) for row in results]}, table(header, rows))
 
 
 def bench(
     seconds: Annotated[float, typer.Option(min=0, help="How long to time each row.")] = 2,
-    bundle: BundleFolder = None,
+    bundle: BundleName = "default",
     as_json: AsJson = False,
 ) -> None:
     """Time encoding, matching and the commands on this machine."""
-    from irislatch.bench.speed import measure_speed
+    from irislatch.bench.speed import measure_speed, network_costs
 
+    encoder = irislatch.Encoder(bundle)
     with progress_bars() as progress:
-        measured = measure_speed(irislatch.Encoder(bundle), seconds)
-        timings = list(progress.track(measured, description="time"))
+        costs = network_costs(encoder, seconds)
+        timings = list(progress.track(measure_speed(encoder, seconds), description="time"))
+    networks = [
+        (c.network, f"{c.parameters:,}", f"{c.bytes:,}", f"{c.milliseconds:.2f}") for c in costs
+    ]
     rows = [(each.what, f"{each.milliseconds:.3f}", f"{each.per_second:,.1f}") for each in timings]
-    data = {"results": [asdict(each) for each in timings]}
-    report(as_json, data, table(["One core", "Median ms", "Per second"], rows))
+    tables = (
+        table(["Network", "Parameters", "Bytes", "Median ms"], networks),
+        table(["One core", "Median ms", "Per second"], rows),
+    )
+    data = {"networks": list(map(asdict, costs)), "results": list(map(asdict, timings))}
+    report(as_json, data, "\n\n".join(tables))

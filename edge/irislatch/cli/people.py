@@ -31,7 +31,7 @@ def enroll(
         bool, typer.Option("--add", help="Add templates to an eye that is already enrolled.")
     ] = False,
     bundle: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="The networks for a new store.")
+        str | None, typer.Option(metavar="NAME|FOLDER", help="The networks for a new store.")
     ] = None,
     store: StorePath = DEFAULT_STORE,
     as_json: AsJson = False,

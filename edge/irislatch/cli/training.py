@@ -18,22 +18,42 @@ def train(
         Path, typer.Option(metavar="FOLDER", help="The run's folder. A run found there resumes.")
     ] = DEFAULT_RUN,
     recipe: Annotated[
-        str, typer.Option(metavar="default|quick", help="How long to train.")
-    ] = "default",
+        str | None,
+        typer.Option(
+            metavar="default|paper|fine-tune|quick",
+            help="What to train. [default: default, or fine-tune with --from]",
+        ),
+    ] = None,
+    base: Annotated[
+        str | None,
+        typer.Option("--from", metavar="BUNDLE", help="A shipped bundle's name, or a folder."),
+    ] = None,
     seed: Annotated[int, typer.Option(min=0, help="Of the weights and the batches.")] = 0,
     device: Annotated[str, typer.Option(metavar="auto|cpu|cuda", help="Where to train.")] = "auto",
     workers: Annotated[int, typer.Option(min=0, help="Processes that prepare batches.")] = 1,
     as_json: AsJson = False,
 ) -> None:
-    """Train the locator, MaskNet and FeatNet."""
+    """Train the locator, MaskNet and FeatNet, or fine-tune a bundle."""
     _require_extra()
     from irislatch_trainer.recipe import RECIPES
     from irislatch_trainer.train import train
 
+    recipe = recipe or ("fine-tune" if base else "default")
     if recipe not in RECIPES:
-        raise IrisError(f"The recipe must be {' or '.join(RECIPES)}, not {recipe!r}")
+        raise IrisError(f"The recipe must be one of {', '.join(RECIPES)}, not {recipe!r}")
+    if base and RECIPES[recipe].locator:
+        raise IrisError(f"The {recipe} recipe trains from nothing; leave out --from or --recipe")
     with progress_bars() as bars:
-        train(manifests, out, RECIPES[recipe], bars, seed=seed, device=device, workers=workers)
+        train(
+            manifests,
+            out,
+            RECIPES[recipe],
+            bars,
+            base=base or "default",
+            seed=seed,
+            device=device,
+            workers=workers,
+        )
     report(as_json, {"run": str(out)}, f"Trained. Next: irislatch export {out}")
 
 
@@ -48,10 +68,9 @@ def export(
     _require_extra()
     from irislatch_deploy.export import export_bundle
 
-    with progress_bars() as bars:
-        bundle, error = export_bundle(run, bars)
     out = out or run / "bundle"
-    bundle.save(out)
+    with progress_bars() as bars:
+        bundle, error = export_bundle(run, out, bars)
     code = bundle.manifest.code.id
     report(
         as_json,

@@ -8,22 +8,26 @@ from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
 
-from pydantic import BaseModel, Field, PositiveInt, ValidationError
+from pydantic import BaseModel, PositiveInt, ValidationError
 
 from irislatch.calibration import Calibration
 from irislatch.errors import IrisError
 from irislatch.template import CodeFormat
+from irislatch.vision.binarize import Binarization
 
 FORMAT_VERSION = 1
-MANIFEST, LOCATOR, UNINET = "bundle.json", "locator.onnx", "uninet.onnx"
+MANIFEST = "bundle.json"
+NETWORKS = LOCATOR, MASK_NET, FEAT_NET = "locator.onnx", "masknet.onnx", "featnet.onnx"
+SHIPPED = ("default", "paper", "paper-iitd")
 
 
-class BundleManifest(BaseModel, frozen=True, extra="forbid"):
+class BundleManifest(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     format_version: int = FORMAT_VERSION
     code: CodeFormat
     strip_shape: tuple[PositiveInt, PositiveInt]
-    fragile_band: float = Field(ge=0, allow_inf_nan=False)
+    binarization: Binarization
     calibration: Calibration
+    parameters: dict[str, int]
     sha256: dict[str, str]
 
 
@@ -33,10 +37,9 @@ class Bundle:
     networks: Mapping[str, bytes]
 
     @classmethod
-    def load(cls, folder: str | os.PathLike[str] | None = None) -> "Bundle":
-        """The bundle in a folder, or the one that ships with irislatch."""
-        root = resources.files("irislatch_models") / "default" if folder is None else Path(folder)
-        return cls.read(lambda name: (root / name).read_bytes(), origin=str(root))
+    def load(cls, name_or_folder: str | os.PathLike[str] = "default") -> "Bundle":
+        folder = bundle_folder(name_or_folder)
+        return cls.read(lambda name: (folder / name).read_bytes(), origin=str(folder))
 
     @classmethod
     def read(cls, read_file: Callable[[str], bytes], origin: str) -> "Bundle":
@@ -45,7 +48,7 @@ class Bundle:
             if (version := json.loads(text)["format_version"]) != FORMAT_VERSION:
                 raise ValueError(f"this release reads format {FORMAT_VERSION}, not {version}")
             manifest = BundleManifest.model_validate_json(text)
-            networks = {name: read_file(name) for name in (LOCATOR, UNINET)}
+            networks = {name: read_file(name) for name in NETWORKS}
             for name, digest in digests(networks).items():
                 if manifest.sha256[name] != digest:
                     raise ValueError(f"{name} is damaged: its hash is not the manifest's")
@@ -71,6 +74,13 @@ class Bundle:
         folder.mkdir(parents=True, exist_ok=True)
         for name, content in self.files.items():
             (folder / name).write_bytes(content)
+
+
+def bundle_folder(name_or_folder: str | os.PathLike[str]) -> Path:
+    """A shipped bundle's name is a string; a Path, or "./paper", is always a folder."""
+    if name_or_folder in SHIPPED:
+        return Path(str(resources.files("irislatch_models")), name_or_folder)
+    return Path(name_or_folder).expanduser()
 
 
 def digests(networks: Mapping[str, bytes]) -> dict[str, str]:

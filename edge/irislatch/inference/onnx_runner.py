@@ -15,8 +15,9 @@ class OnnxRunner:
         # A session that spins between frames takes the cores from the next one.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
-        self._input = self._session.get_inputs()[0].name
+        self._inputs = [each.name for each in self._session.get_inputs()]
 
-    def __call__(self, image: np.ndarray) -> list[np.ndarray]:
-        """The outputs for one gray image, without their batch axis."""
-        return [output[0] for output in self._session.run(None, {self._input: image[None, None]})]
+    def __call__(self, *images: np.ndarray) -> np.ndarray:
+        """The output's maps for one set of gray images. A graph may take only the first."""
+        feed = {name: image[None, None] for name, image in zip(self._inputs, images, strict=False)}
+        return self._session.run(None, feed)[0][0]

@@ -10,7 +10,7 @@ import numpy as np
 
 from irislatch.errors import IrisError
 from irislatch.matching.kernel import LANES, scan
-from irislatch.template import FULL_OVERLAP, MIN_OVERLAP, CodeFormat, Template
+from irislatch.template import MIN_OVERLAP, CodeFormat, Template
 
 # The gallery grows by segments, so it never copies itself, and threads share it out by them.
 SEGMENT_BLOCKS = 512
@@ -59,10 +59,10 @@ class Gallery:
         self._segments[-1][place // LANES, ..., place % LANES] = words
         self._keys.append(key)
 
-    def distances(self, probe: Template) -> np.ndarray:
-        """The distance to every template, in the order added."""
+    def distances(self, probe: Template, *, first: int | None = None) -> np.ndarray:
+        """The distance to every template, or to the `first` few, in the order added."""
         (self._format or probe.format).require_same(probe.format)
-        size = len(self)
+        size = len(range(len(self))[:first])
         distances = np.empty((math.ceil(size / LANES), LANES))
 
         def fill(first_block: int) -> None:
@@ -96,5 +96,5 @@ class Gallery:
 
 def _scan(blocks: np.ndarray, probe: Template, distances: np.ndarray) -> None:
     code = probe.format
-    overlaps = MIN_OVERLAP * code.bits, FULL_OVERLAP * code.bits
+    overlaps = MIN_OVERLAP * code.bits, float(code.full_overlap)
     scan(blocks, probe.words, code.words_per_column, code.max_shift, *overlaps, distances)

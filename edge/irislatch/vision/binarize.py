@@ -1,5 +1,8 @@
 """From FeatNet's features to bits."""
 
+from dataclasses import dataclass
+from typing import Literal
+
 import cv2
 import numpy as np
 
@@ -7,17 +10,22 @@ from irislatch.errors import IrisError
 from irislatch.template import CodeFormat, Template
 
 
-def binarize(
-    features: np.ndarray, visible: np.ndarray, fragile_band: float, format: CodeFormat
-) -> Template:
-    """A bit is 1 above its row's mean. Bits that are hidden, or close to that mean, are masked.
+@dataclass(frozen=True)
+class Binarization:
+    # Each row's own mean also removes the shading that all eyes share under one camera.
+    mean_of: Literal["row", "map"]
+    fragile_band: float
 
-    Taking each row's own mean removes the shading that all eyes share under one camera.
-    """
+
+def binarize(
+    features: np.ndarray, visible: np.ndarray, rule: Binarization, format: CodeFormat
+) -> Template:
+    """A bit is 1 above the visible mean. Bits that are hidden, or near that mean, are masked."""
     if not (np.isfinite(features).all() and np.isfinite(visible).all()):
         raise IrisError("The bundle's networks gave values that are not numbers")
     _, rows, columns = format.shape
     seen = cv2.resize(visible, (columns, rows), interpolation=cv2.INTER_AREA) > 0.5
-    row_mean = (features * seen).sum(-1, keepdims=True) / seen.sum(-1, keepdims=True).clip(1)
-    centered = features - row_mean
-    return Template(centered > 0, seen & (np.abs(centered) > fragile_band), format)
+    axes = (-1,) if rule.mean_of == "row" else (-2, -1)
+    mean = (features * seen).sum(axes, keepdims=True) / seen.sum(axes, keepdims=True).clip(1)
+    centered = features - mean.astype(np.float32)
+    return Template(centered > 0, seen & (np.abs(centered) > rule.fragile_band), format)

@@ -39,6 +39,14 @@ def read_gray(source: ImageSource) -> np.ndarray:
     raise IrisError(f"Cannot read {name_of(source) or 'the image'}: {cause}")
 
 
+def read_mask(path: Path, shape: tuple[int, ...]) -> np.ndarray:
+    """A labeled mask, as 255 on visible iris and 0 elsewhere."""
+    mask = read_gray(path)
+    if mask.shape != shape:
+        raise IrisError(f"The mask {path} is not the size of its image")
+    return (mask > mask.max() // 2) * np.uint8(255)
+
+
 def name_of(source: ImageSource) -> str | None:
     return os.fspath(source) if isinstance(source, str | os.PathLike) else None
 

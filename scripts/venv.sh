@@ -1,0 +1,15 @@
+# Sourced by the other scripts: `use_venv NAME EXTRAS` makes a virtual environment in the checkout,
+# installs irislatch into it when pyproject.toml has changed, and puts it first on PATH.
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+use_venv() {
+    local venv="$root/$1" wanted
+    wanted="$root $(cksum < "$root/pyproject.toml")"
+    if [ "$(cat "$venv/installed" 2> /dev/null)" != "$wanted" ]; then
+        echo "Installing irislatch into $venv" >&2
+        "${PYTHON:-python3}" -m venv "$venv"
+        "$venv/bin/python" -m pip install --quiet --editable "$root$2" >&2
+        echo "$wanted" > "$venv/installed"
+    fi
+    PATH="$venv/bin:$PATH"
+}

@@ -1,0 +1,61 @@
+import sys
+from functools import cache
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import settings
+from PIL import Image
+
+from irislatch import Encoder, Verifier
+from irislatch.cli import main
+from irislatch.synthetic.eyes import Shot, render_eye
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def encoder():
+    return Encoder()
+
+
+@pytest.fixture(scope="session")
+def eye(tmp_path_factory):
+    """eye(identity, take, **changes to the shot) is the path of a rendered picture."""
+    folder = tmp_path_factory.mktemp("eyes")
+
+    @cache
+    def picture(identity, take=0, **changes):
+        shot = {"seed": take, "tilt": 3 * take, "dilation": 0.36 + 0.04 * take} | changes
+        path = folder / f"{identity}-{take}-{picture.cache_info().misses}.png"
+        Image.fromarray(render_eye(identity, Shot(**shot)).image).save(path, compress_level=1)
+        return path
+
+    return picture
+
+
+@pytest.fixture
+def store(tmp_path):
+    return tmp_path / "kiosk.db"
+
+
+@pytest.fixture
+def verifier(store):
+    with Verifier(store) as verifier:
+        yield verifier
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys, tmp_path):
+    """Runs a command in an empty folder, through the real entry point."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("IRISLATCH_STORE", raising=False)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["irislatch", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        out, err = capsys.readouterr()
+        return SimpleNamespace(code=stopped.value.code, out=out, err=err)
+
+    return run

@@ -1,0 +1,115 @@
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from codes import FORMAT, noisy_copy, random_template, reference_distance
+from irislatch import Gallery, IrisError, Template, compare
+from irislatch.matching.gallery import SEGMENT
+from irislatch.template import CodeFormat
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@st.composite
+def formats(draw):
+    shape = draw(st.tuples(st.integers(1, 3), st.integers(1, 40), st.integers(3, 70)))
+    max_shift = draw(st.integers(0, (shape[2] - 1) // 2))
+    return CodeFormat(FORMAT.id, shape, max_shift, draw(st.integers(0, math.prod(shape))))
+
+
+@given(formats(), st.integers(1, 20), st.floats(0.2, 1), st.integers(0, 99))
+def test_kernel_equals_the_reference(format, size, valid, seed):
+    rng, gallery = np.random.default_rng(seed), Gallery()
+    probe, *others = (random_template(rng, format, valid) for _ in range(size + 1))
+    for key, other in enumerate(others):
+        gallery.add(key, other)
+    distances = gallery.distances(probe)
+    assert distances == pytest.approx([reference_distance(probe, other) for other in others])
+    assert distances.tolist() == [compare(other, probe).distance for other in others]
+
+
+def test_counts_do_not_overflow_when_every_bit_differs():
+    format, ones = CodeFormat(FORMAT.id, (1, 64, 512), 16, 0), np.ones((1, 64, 512), bool)
+    assert compare(Template(ones, ones, format), Template(~ones, ones, format)).distance == 1
+
+
+@pytest.mark.parametrize(("shift", "found"), [(-8, False), (-7, True), (7, True), (8, False)])
+def test_shift_range(rng, shift, found):
+    template = random_template(rng)
+    assert (compare(template, noisy_copy(rng, template, 0, shift)).distance == 0) == found
+
+
+@pytest.mark.parametrize("columns", [0, 1, 10])
+def test_little_overlap_cannot_be_compared(rng, columns):
+    mask = np.broadcast_to(np.arange(128) < columns, FORMAT.shape)
+    sliver, gallery = Template(random_template(rng).code, mask, FORMAT), Gallery()
+    gallery.add("sliver", sliver)
+    assert compare(sliver, sliver).distance == math.inf
+    assert gallery.search(sliver) == []
+
+
+def test_other_codes_are_never_compared(rng):
+    ours, theirs = random_template(rng), random_template(rng, replace(FORMAT, id="f" * 16))
+    gallery = Gallery()
+    gallery.add("ours", ours)
+    for attempt in (
+        lambda: compare(ours, theirs),
+        lambda: gallery.add("theirs", theirs),
+        lambda: gallery.search(theirs),
+    ):
+        with pytest.raises(IrisError, match="cannot be compared"):
+            attempt()
+
+
+def test_search_names_each_key_once_nearest_first(rng):
+    probe, gallery = random_template(rng), Gallery()
+    assert gallery.search(probe) == []
+    for _ in range(30):
+        gallery.add("mate", noisy_copy(rng, probe))
+    gallery.add("stranger", random_template(rng))
+    gallery.add("relative", noisy_copy(rng, probe, 0.3))
+    found = gallery.search(probe, top=2)
+    assert [candidate.key for candidate in found] == ["mate", "relative"]
+    assert found[0].distance == gallery.distances(probe).min()
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_gallery_of_several_segments_keeps_its_order(rng, threads):
+    pool, gallery = [random_template(rng) for _ in range(7)], Gallery(threads)
+    for key in range(2 * SEGMENT + 5):
+        gallery.add(key, pool[key % 7])
+    expected = np.resize([compare(pool[0], each).distance for each in pool], len(gallery))
+    assert np.array_equal(gallery.distances(pool[0]), expected)
+    assert np.array_equal(gallery.distances(pool[0], first=SEGMENT + 3), expected[: SEGMENT + 3])
+
+
+@given(formats(), st.integers(0, 99))
+def test_templates_survive_bytes(format, seed):
+    code, mask = np.random.default_rng(seed).random((2, *format.shape)) < 0.5
+    restored = Template.from_bytes(Template(code, mask, format).to_bytes())
+    assert restored.format == format
+    assert np.array_equal([restored.code, restored.mask], [code, mask])
+
+
+@given(st.integers(0, 1053), st.integers(1, 255))
+def test_damaged_bytes_are_refused(place, change):
+    data = bytearray(random_template(np.random.default_rng(0)).to_bytes())
+    with pytest.raises(IrisError):
+        Template.from_bytes(bytes(data[:place]))
+    data[place] ^= change
+    with pytest.raises(IrisError):
+        Template.from_bytes(bytes(data))
+
+
+def test_templates_are_immutable(rng):
+    template = random_template(rng)
+    for array in (template.code, template.mask, template.words):
+        with pytest.raises(ValueError, match="read-only"):
+            array[0] = 0

@@ -1,0 +1,135 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import onnx
+import pytest
+import torch
+from rich.progress import Progress
+
+from irislatch import Encoder, IrisError, compare
+from irislatch.inference.bundle import SHIPPED, Bundle, bundle_folder
+from irislatch.manifest import read_manifest, write_manifest
+from irislatch.synthetic.dataset import render_samples
+from irislatch.synthetic.eyes import Shot, render_eye
+from irislatch.vision.images import read_gray
+from irislatch_deploy.export import to_bundle
+from irislatch_deploy.onnx_graph import Graph
+from irislatch_trainer import run
+from irislatch_trainer.cameras import hold_out
+from irislatch_trainer.circle_fit import fit_boundaries
+from irislatch_trainer.clutter import clear_iris
+from irislatch_trainer.recipe import RECIPES, Schedule
+from irislatch_trainer.train import train
+from irislatch_trainer.weights import Weights, fingerprint
+
+QUIET = Progress(disable=True)
+
+
+@pytest.fixture(scope="module")
+def manifest(tmp_path_factory):
+    """A site's own images: subject and eye labels, and nothing else."""
+    folder = tmp_path_factory.mktemp("site")
+    samples = render_samples(folder, range(100, 108), 8, (320, 240))
+    write_manifest(folder / "site.csv", [replace(s, mask=None, boundaries=None) for s in samples])
+    return folder / "site.csv"
+
+
+def test_train_export_and_verify(cli, manifest, eye):
+    trained = cli("train", manifest, "--recipe", "quick", "--out", "run", "--workers", 0)
+    assert trained.code == 0, trained.err
+    exported = cli("export", "run", "--out", "mine", "--json")
+    assert exported.code == 0, exported.err
+    assert json.loads(exported.out)["code_id"] != Encoder().bundle.manifest.code.id
+    assert cli("enroll", "s-1", eye(1), "--bundle", "mine").code == 0
+    assert cli("verify", "s-1", eye(1, 1)).code == 0
+    assert cli("verify", "s-1", eye(2)).code == 1
+
+
+def test_fine_tuning_changes_only_featnet(cli, manifest, tmp_path, eye, monkeypatch):
+    monkeypatch.setitem(
+        RECIPES, "fine-tune", replace(RECIPES["fine-tune"], feat_net=Schedule(3, 4, 1e-4))
+    )
+    assert cli("train", manifest, "--from", "paper", "--workers", 0).code == 0
+    assert cli("export").code == 0
+    base, tuned = (
+        Weights.load(bundle_folder("paper")),
+        Weights.load(tmp_path / "runs/default/bundle"),
+    )
+    same = [
+        fingerprint(a) == fingerprint(b) for a, b in zip(base.networks, tuned.networks, strict=True)
+    ]
+    assert same == [True, True, False]
+    encoder = Encoder(tmp_path / "runs/default/bundle")
+    assert compare(encoder.encode(eye(1)), encoder.encode(eye(1, 1))).distance < 0.3
+
+
+def test_a_resumed_run_equals_an_unbroken_one(manifest, tmp_path, monkeypatch):
+    recipe = replace(RECIPES["paper"], mask_net=Schedule(2, 2, 1e-3), feat_net=Schedule(4, 3, 1e-3))
+    train([manifest], tmp_path / "whole", recipe, QUIET, workers=1)
+    rate, steps = run._learning_rate, []
+
+    def counted_rate(schedule, step):
+        steps.append(step)
+        if len(steps) == 5:
+            raise KeyboardInterrupt
+        return rate(schedule, step)
+
+    monkeypatch.setattr(run, "CHECKPOINT_SECONDS", -1)
+    monkeypatch.setattr(run, "_learning_rate", counted_rate)
+    with pytest.raises(KeyboardInterrupt):
+        train([manifest], tmp_path / "broken", recipe, QUIET, workers=0)
+    train([manifest], tmp_path / "broken", recipe, QUIET, workers=0)
+    assert steps == [0, 1, 0, 1, 2, 2, 3]
+    whole, broken = (Weights.load(tmp_path / name).networks for name in ("whole", "broken"))
+    assert fingerprint(whole) == fingerprint(broken)
+    with pytest.raises(IrisError, match="other data, recipe or seed"):
+        train([manifest], tmp_path / "whole", recipe, QUIET, seed=1)
+
+
+def test_held_out_subjects_are_not_trained_on(manifest):
+    samples = read_manifest(manifest, "train")
+    kept, aside = hold_out(samples, manifest)
+    assert len(kept) + len(aside) == len(samples)
+    assert len({s.subject for s in aside} - {s.subject for s in kept}) == 3
+    assert set(hold_out(samples[::-1], manifest)[1]) == set(aside)
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_shipped_graphs_are_their_weights_at_opset_17(name, eye):
+    shipped, (rebuilt, _) = Bundle.load(name), to_bundle(Weights.load(bundle_folder(name)))
+    assert rebuilt.manifest.code == shipped.manifest.code
+    image = read_gray(eye(1))
+    assert Encoder(rebuilt).inspect(image).features == pytest.approx(
+        Encoder(shipped).inspect(image).features, abs=0.01
+    )
+    for graph in (*shipped.networks.values(), *rebuilt.networks.values()):
+        model = onnx.load_from_string(graph)
+        assert [opset.version for opset in model.opset_import] == [17]
+        assert model.graph.input[0].type.tensor_type.shape.dim[0].dim_param == "batch"
+
+
+def test_export_notices_a_graph_that_differs():
+    graph = Graph(torch.nn.Conv2d(1, 1, 3).requires_grad_(False), torch.nn.Module.__call__)
+    inputs = {"image": torch.rand(2, 1, 8, 8)}
+    exported = graph.to_onnx(inputs, "maps")
+    assert graph.check(exported, inputs) < 1e-5
+    graph.network.bias += 0.1
+    with pytest.raises(IrisError, match="differs from torch"):
+        graph.check(exported, inputs)
+
+
+@pytest.mark.parametrize("openness", [0.65, 0.8, 1.1])
+def test_circles_are_recovered_from_a_mask_under_lids(openness):
+    _, truth, visible = render_eye(3, Shot(openness=openness, lashes=0, glints=0))
+    assert np.array(fit_boundaries(visible)) == pytest.approx(np.array(truth), abs=1.5)
+
+
+def test_lashes_and_glints_are_labeled_but_not_crypts():
+    strip = np.random.default_rng(0).normal(0.5, 0.01, (64, 512)).astype(np.float32)
+    between_lids = np.ones_like(strip)
+    between_lids[50:, :60] = 0
+    strip[20:55, 20:22] = strip[20:30, 45:48] = 0.2
+    strip[30:34, 250:254] = 1
+    clear = clear_iris(strip, between_lids)
+    assert (clear[25, 21], clear[32, 252], clear[25, 46]) == (0, 0, 1)

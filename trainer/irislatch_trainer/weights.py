@@ -1,0 +1,53 @@
+"""A trained set of networks, as a finished run leaves it and as a bundle carries it."""
+
+import hashlib
+import pickle
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from torch import nn
+
+from irislatch.errors import IrisError
+from irislatch_trainer.architectures import ARCHITECTURES, Architecture
+from irislatch_trainer.networks import LocatorNet
+
+WEIGHTS = "weights.pt"
+
+
+@dataclass(frozen=True)
+class Weights:
+    architecture: Architecture
+    locator: nn.Module
+    mask_net: nn.Module
+    feat_net: nn.Module
+
+    @classmethod
+    def load(cls, folder: Path) -> "Weights":
+        if not (folder / WEIGHTS).is_file():
+            raise IrisError(
+                f"{folder} holds no {WEIGHTS}: it is neither a finished run nor a bundle"
+            )
+        try:
+            saved = torch.load(folder / WEIGHTS, "cpu", weights_only=True)
+            design = ARCHITECTURES[saved["architecture"]]
+            weights = cls(design, LocatorNet(), design.mask_net(), design.feat_net())
+            weights.networks.load_state_dict(saved["state"])
+        except (pickle.UnpicklingError, RuntimeError, KeyError, EOFError, OSError) as error:
+            raise IrisError(f"{folder / WEIGHTS} is damaged, or from another release") from error
+        weights.networks.eval().requires_grad_(False)
+        return weights
+
+    @property
+    def networks(self) -> nn.ModuleList:
+        return nn.ModuleList([self.locator, self.mask_net, self.feat_net])
+
+    def save(self, path: Path) -> None:
+        state = {name: each.cpu().contiguous() for name, each in self.networks.state_dict().items()}
+        torch.save({"architecture": self.architecture.name, "state": state}, path)
+
+
+def fingerprint(network: nn.Module) -> str:
+    """Of the numbers and not of a file, which changes with torch's version."""
+    state = network.state_dict().values()
+    return hashlib.sha256(b"".join(each.cpu().numpy().tobytes() for each in state)).hexdigest()

@@ -59,7 +59,7 @@ class Encoder:
         masks = self._segment(levels)
         features = self._feat_net(levels, masks[0])
         template = binarize(features, masks[0], manifest.binarization, manifest.code)
-        quality = assess(boundaries, strip, masks[0], template)
+        quality = assess(frame, boundaries, strip, masks[0], template)
         return Stages(image, boundaries, strip, masks[0], masks[-1], features, template, quality)
 
     def threshold(self, fmr: float = DEFAULT_FMR) -> float:

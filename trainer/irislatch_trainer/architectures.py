@@ -23,6 +23,7 @@ class Architecture:
     max_shift: int
     full_overlap: int
     binarization: Binarization
+    learns_distrust: bool  # its loss can teach it to mask the bits of a spoiled capture
 
 
 def _code_loss(design: Architecture, features: Tensor, seen: Tensor, eyes: Tensor) -> Tensor:
@@ -45,6 +46,7 @@ DEFAULT = Architecture(
     max_shift=7,  # 19.7 degrees
     full_overlap=2048,
     binarization=Binarization(mean_of="row", fragile_band=0.5),
+    learns_distrust=True,
 )
 PAPER = Architecture(
     "paper",
@@ -55,5 +57,6 @@ PAPER = Architecture(
     max_shift=16,  # 11.25 degrees
     full_overlap=0,
     binarization=Binarization(mean_of="map", fragile_band=0.6),
+    learns_distrust=False,
 )
 ARCHITECTURES = {design.name: design for design in (DEFAULT, PAPER)}

@@ -65,3 +65,20 @@ def degrade(rng: Generator, image: np.ndarray, blur: float, noise: float) -> np.
     if rng.random() < 0.5:
         grain = 2 * cv2.GaussianBlur(grain, (0, 0), rng.uniform(0.6, 1.4))
     return (image + grain * (log_uniform(rng, noise / 20, noise) * image.mean())).clip(1 / 255, 1)
+
+
+def spoil(rng: Generator, frame: np.ndarray, iris_radius: float) -> np.ndarray:
+    """An 8-bit frame, far out of focus or smeared by motion."""
+    sigma = log_uniform(rng, 0.022, 0.1) * iris_radius
+    kind = rng.random()
+    if kind < 0.5:
+        blurred = cv2.GaussianBlur(frame.astype(np.float32), (0, 0), sigma)
+    else:
+        reach = round((2 if kind < 0.75 else 3) * sigma) + 1
+        stretch = 1 if kind < 0.75 else rng.uniform(0, 0.3)
+        kernel = np.zeros((2 * reach + 1, 2 * reach + 1), np.float32)
+        axes = (reach, round(reach * stretch))
+        cv2.ellipse(kernel, (reach, reach), axes, rng.uniform(0, 180), 0, 360, (1,), -1)
+        blurred = cv2.filter2D(frame, cv2.CV_32F, kernel / kernel.sum())
+    grain = rng.standard_normal(frame.shape, dtype=np.float32) * rng.uniform(0, 1.5)
+    return (blurred + grain).round().clip(0, 255).astype(np.uint8)

@@ -34,7 +34,7 @@ RECIPES = {
         rendered_eyes=500,
         locator=LocatorPlan(Schedule(3000, 32, 5e-3), 4000, Schedule(6500, 32, 3e-3)),
         mask_net=Schedule(2000, 24, 8e-3),
-        feat_net=Schedule(3600, 24, 8e-3),
+        feat_net=Schedule(3200, 24, 8e-3),
     ),
     "paper": Recipe(
         architecture="paper",

@@ -43,23 +43,43 @@ class MaskBatches:
 @dataclass
 class EyeBatches:
     cameras: list[Strips]
+    spoiled: list[Strips]  # one for each camera, or none
 
     def __call__(self, rng: Generator, size: int) -> tuple[np.ndarray, ...]:
-        """A few strips from each of `size` eyes, and a number that tells whose each is."""
-        strips, identities = [], []
+        """A few strips from each of `size` eyes, and a number that tells whose each is.
+
+        Spoiled strips join as strangers with no mates, so FeatNet learns to distrust them.
+        """
         cameras = [camera for camera in self.cameras if camera.eyes]
         eyes = [
             (camera, camera.eyes[eye])
             for camera, count in _mix(rng, cameras, size)
             for eye in rng.choice(len(camera.eyes), min(count, len(camera.eyes)), replace=False)
         ]
+        strips, identities = [], []
         for identity, (camera, rows) in enumerate(eyes):
             points = _new_eye(rng, turn=0.02)
             for row in rng.permutation(rows)[:IMAGES_PER_EYE]:
                 strip = _warp(_to_float(camera.records["strip"][row]), *_jitter(rng, *points))
                 strips.append(_photograph(rng, strip, clutter=0.12)[0])
                 identities.append(identity)
+        for strip in self._strangers(rng, eyes, size // 3):
+            strips.append(_to_float(strip))
+            identities.append(identities[-1] + 1)
         return np.array(strips, np.float32)[:, None], np.array(identities)
+
+    def _strangers(
+        self, rng: Generator, eyes: list[tuple[Strips, np.ndarray]], count: int
+    ) -> list[np.ndarray]:
+        """Spoiled strips of other eyes, all from one camera, as a pair at a kiosk would be."""
+        sizes = [len(spoiled.found) for spoiled in self.spoiled]
+        if not any(sizes):
+            return []
+        number = rng.choice(len(sizes), p=shares(sizes))
+        camera, spoiled = self.cameras[number], self.spoiled[number]
+        records = {each["eye"]: each for each in spoiled.records[rng.choice(spoiled.found, count)]}
+        taken = {camera.records["eye"][rows[0]] for owner, rows in eyes if owner is camera}
+        return [record["strip"] for eye, record in records.items() if eye not in taken]
 
 
 def _mix(rng: Generator, cameras: list[Strips], size: int) -> list[tuple[Strips, int]]:

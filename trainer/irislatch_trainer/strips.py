@@ -12,6 +12,7 @@ from irislatch.vision.images import read_gray, read_mask
 from irislatch.vision.locate import Locator, locate
 from irislatch.vision.pyramid import Pyramid
 from irislatch.vision.unwrap import strip_points, unwrap
+from irislatch_trainer.augment import spoil
 from irislatch_trainer.labels import as_locator, map_images, predicted_mask
 from irislatch_trainer.networks import MASK_SHAPE, STRIP_SHAPE
 from irislatch_trainer.run import Run
@@ -20,6 +21,7 @@ RECORD = np.dtype(
     [("eye", np.int32), ("strip", np.uint8, STRIP_SHAPE), ("mask", np.uint8, MASK_SHAPE)]
 )
 NOT_FOUND = -1
+SPOIL_EVERY = 6
 
 
 class Strips:
@@ -39,32 +41,56 @@ class Strips:
 
 
 def unwrap_camera(run: Run, number: int, samples: list[Sample], network: torch.nn.Module) -> Strips:
+    return _unwrap_all(run, f"strips-{number}", samples, range(len(samples)), network, None)
+
+
+def unwrap_spoiled(
+    run: Run, number: int, samples: list[Sample], network: torch.nn.Module
+) -> Strips:
+    """Some of the images again, blurred past use. Their eyes keep their numbers.
+
+    The blur comes before unwrapping, because what such captures share comes from outside the
+    strip: the pupil, the lids and the glints all bleed into it.
+    """
+    rows = range(0, len(samples), SPOIL_EVERY)
+    return _unwrap_all(run, f"spoiled-{number}", samples, rows, network, run.seed)
+
+
+def _unwrap_all(
+    run: Run,
+    name: str,
+    samples: list[Sample],
+    rows: range,
+    network: torch.nn.Module,
+    spoil_seed: int | None,
+) -> Strips:
     locator = as_locator(network, run.device)
     eyes = {identity: eye for eye, identity in enumerate(sorted({s.identity for s in samples}))}
 
+    def to_record(row: int) -> tuple[int, np.ndarray | int, np.ndarray | int]:
+        sample, image = samples[row], read_gray(samples[row].path)
+        try:
+            if spoil_seed is not None:
+                radius = locate(Pyramid(image), locator).boundaries.iris.radius
+                image = spoil(np.random.default_rng([spoil_seed, row]), image, radius)
+            return eyes[sample.identity], *_unwrap(image, sample.mask, locator)
+        except CaptureRejected:
+            return NOT_FOUND, 0, 0
+
     def write(path: Path) -> None:
-        records = np.lib.format.open_memmap(path, "w+", RECORD, (len(samples),))
-        records["eye"] = NOT_FOUND
-        unwrapped = map_images(lambda sample: _unwrap(sample, locator), samples)
-        for row, pair in enumerate(run.track(unwrapped, len(samples), f"unwrap camera {number}")):
-            if pair:
-                records[row] = eyes[samples[row].identity], *pair
+        records = np.lib.format.open_memmap(path, "w+", RECORD, (len(rows),))
+        for place, record in enumerate(run.track(map_images(to_record, rows), len(rows), name)):
+            records[place] = record
         records.flush()
 
-    return Strips(run.cached(f"strips-{number}.npy", write))
+    return Strips(run.cached(f"{name}.npy", write))
 
 
-def _unwrap(sample: Sample, locator: Locator) -> tuple[np.ndarray, np.ndarray] | None:
-    image = read_gray(sample.path)
+def _unwrap(
+    image: np.ndarray, mask_path: Path | None, locator: Locator
+) -> tuple[np.ndarray, np.ndarray]:
     frame = Pyramid(image)
-    try:
-        sighting = locate(frame, locator)
-    except CaptureRejected:
-        return None
-    mask = (
-        read_mask(sample.mask, image.shape)
-        if sample.mask
-        else predicted_mask(sighting, image.shape)
-    )
+    sighting = locate(frame, locator)
+    mask = read_mask(mask_path, image.shape) if mask_path else predicted_mask(sighting, image.shape)
     mask = cv2.remap(mask, *strip_points(sighting.boundaries, MASK_SHAPE), cv2.INTER_LINEAR)
     return unwrap(frame, sighting.boundaries, STRIP_SHAPE), mask

@@ -21,7 +21,7 @@ from irislatch_trainer.networks import LocatorNet, visible_iris
 from irislatch_trainer.recipe import Recipe, Schedule
 from irislatch_trainer.run import Run
 from irislatch_trainer.strip_batches import EyeBatches, MaskBatches
-from irislatch_trainer.strips import Strips, unwrap_camera
+from irislatch_trainer.strips import Strips, unwrap_camera, unwrap_spoiled
 from irislatch_trainer.weights import WEIGHTS, Weights, fingerprint
 
 FIRST_RENDERED_EYE = 1_000_000  # far from the small numbers that demos and tests use
@@ -60,7 +60,9 @@ def train(
     strips = [unwrap_camera(run, n, each, weights.locator) for n, each in enumerate(cameras)]
     if recipe.mask_net:
         _train_mask_net(run, recipe.mask_net, weights.mask_net, strips)
-    _train_feat_net(run, recipe.feat_net, weights, strips)
+    spoil = cameras if weights.architecture.learns_distrust else []
+    spoiled = [unwrap_spoiled(run, n, each, weights.locator) for n, each in enumerate(spoil)]
+    _train_feat_net(run, recipe.feat_net, weights, EyeBatches(strips, spoiled))
     run.cached(WEIGHTS, weights.save)
 
 
@@ -85,7 +87,7 @@ def _train_mask_net(
     run.fit("mask-net", mask_net, schedule, MaskBatches(cameras), loss)
 
 
-def _train_feat_net(run: Run, schedule: Schedule, weights: Weights, cameras: list[Strips]) -> None:
+def _train_feat_net(run: Run, schedule: Schedule, weights: Weights, batches: EyeBatches) -> None:
     design = weights.architecture
 
     def loss(strips: Tensor, eyes: Tensor) -> Tensor:
@@ -93,7 +95,7 @@ def _train_feat_net(run: Run, schedule: Schedule, weights: Weights, cameras: lis
         seen = functional.adaptive_avg_pool2d(visible, design.code_shape[1:]) > 0.5
         return design.loss(design, weights.feat_net(strips, visible), seen.float(), eyes)
 
-    run.fit("feat-net", weights.feat_net, schedule, EyeBatches(cameras), loss)
+    run.fit("feat-net", weights.feat_net, schedule, batches, loss)
 
 
 def _rendered_camera(run: Run, eyes: int) -> list[Sample]:

@@ -1,0 +1,51 @@
+"""How sharp a capture is, and whether its iris shows any pattern."""
+
+import math
+
+import cv2
+import numpy as np
+
+from irislatch.vision.circles import Boundaries
+from irislatch.vision.pyramid import Pyramid
+from irislatch.vision.unwrap import strip_points
+
+EDGE_REACH = 0.2  # iris radii, to each side of the pupil's edge
+EDGE_SHAPE = (32, 64)
+TEXTURE_SHAPE = (16, 256)
+
+
+def edge_blur(frame: Pyramid, boundaries: Boundaries, visible: np.ndarray) -> float:
+    """The width of the pupil's edge, as a Gaussian's sigma in iris radii.
+
+    The edge is a step in every eye, so this does not mistake a smooth iris for a blurred one.
+    """
+    pupil, reach = boundaries.pupil, EDGE_REACH * boundaries.iris.radius
+    inner, outer = max(pupil.radius - reach, 0), pupil.radius + reach
+    band = Boundaries(pupil._replace(radius=inner), pupil._replace(radius=outer))
+    rows, columns = EDGE_SHAPE
+    step = (outer - inner) / rows
+    rays = frame.sample(*strip_points(band, EDGE_SHAPE), step, 0).astype(np.float32)
+    rays = cv2.blur(rays, (3, 1))[:, _shrink(visible, (4, columns))[0] > 0.5]
+    if not rays.size:
+        return math.inf
+    height = rays[-rows // 4 :].mean(0) - rays[: rows // 2].min(0)
+    slope = (rays[2:] - rays[:-2]).max(0) / (2 * step)
+    widths = height / (slope.clip(1e-3) * math.sqrt(2 * math.pi))
+    return float(np.quantile(widths, 0.6)) / boundaries.iris.radius
+
+
+def texture(strip: np.ndarray, visible: np.ndarray) -> float:
+    """The contrast of the detail that neighboring rings share. Sensor noise is not shared."""
+    light = cv2.log(_shrink(strip.astype(np.float32), TEXTURE_SHAPE) + 8)
+    detail = cv2.GaussianBlur(light, (7, 1), 1) - cv2.GaussianBlur(light, (15, 1), 2.5)
+    seen = (_shrink(visible, TEXTURE_SHAPE) > 0.5).view(np.uint8)
+    clear = cv2.erode(seen, np.ones((2, 11), np.uint8))[2:-1] > 0
+    if not clear.any():
+        return 0.0
+    inner, outer = detail[1:-2][clear], detail[2:-1][clear]
+    shared = np.abs(inner + outer).mean() ** 2 - np.abs(inner - outer).mean() ** 2
+    return math.sqrt(max(shared, 0) * math.pi / 8)
+
+
+def _shrink(maps: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    return cv2.resize(maps, shape[::-1], interpolation=cv2.INTER_AREA)

@@ -10,8 +10,9 @@ from irislatch.encoder import BundleSource, Encoder
 from irislatch.enrollment import check_eye_label, encode_captures, require_eye_is_free
 from irislatch.errors import CaptureRejected, EnrollmentConflict, IrisError, UnknownSubject
 from irislatch.inference.bundle import Bundle
-from irislatch.matching.gallery import Candidate, Gallery, compare
+from irislatch.matching.gallery import Gallery, compare
 from irislatch.store.file import Store
+from irislatch.store.index import Index
 from irislatch.store.records import Records, Subject
 from irislatch.store.subject_id import normalize
 from irislatch.template import Template
@@ -33,7 +34,7 @@ class Verifier:
         bundle: BundleSource | None = None,
     ) -> None:
         self._store, self._fmr, self._bundle = Store(store), fmr, bundle
-        self._forget_gallery()
+        self._index = Index()
 
     def __enter__(self) -> "Verifier":
         return self
@@ -43,16 +44,14 @@ class Verifier:
 
     def close(self) -> None:
         self._store.close()
-        self._forget_gallery()
+        self._index = Index()
 
     @cached_property
     def encoder(self) -> Encoder:
         with self._store.transaction() as records:
             kept = records.bundle_files() if self._bundle is None else None
-            origin = f"the store {self._store.path}"
-            encoder = Encoder(
-                Bundle.read(kept.__getitem__, origin) if kept else self._bundle or "default"
-            )
+            bundle = Bundle.read(kept.__getitem__, str(self._store.path)) if kept else self._bundle
+            encoder = Encoder(bundle or "default")
             self._require_same_code(records, encoder.bundle)
         encoder.threshold(self._fmr)  # refuses a rate that it has no threshold for
         return encoder
@@ -75,7 +74,7 @@ class Verifier:
             self._require_same_code(records, encoder.bundle)
             own = records.templates_of(subject)
             enrolled_as = require_eye_is_free(encoder, captures, own, eye)
-            self._require_nobody_else(records, captures, subject)
+            self._require_nobody_else(self._index.gallery(records), captures, subject)
             known = {stored.template for stored in own}
             new = [each for each in captures if each not in known] if add or not enrolled_as else []
             if records.code_id() is None:
@@ -109,11 +108,10 @@ class Verifier:
         except CaptureRejected as rejected:
             return Decision.retry(rejected.reason)
         with self._store.transaction() as records:
-            nearest, threshold = self._search(records, probe)
+            gallery = self._index.gallery(records)
+            nearest, threshold = gallery.search(probe, top=2), self._search_threshold(gallery)
             if not nearest:
-                return (
-                    Decision.retry("too_little_overlap") if self._gallery else Decision("no_match")
-                )
+                return Decision.retry("too_little_overlap") if gallery else Decision("no_match")
             if sum(candidate.distance <= threshold for candidate in nearest) > 1:
                 return Decision.retry("ambiguous")
             subject, distance = str(nearest[0].key), nearest[0].distance
@@ -136,32 +134,18 @@ class Verifier:
         with self._store.transaction(write=True) as records:
             if not (erased := records.erase(subject)):
                 raise self._unknown(subject)
-            self._forget_gallery()
+            self._index = Index()  # from memory too
         return erased
 
-    def _search(self, records: Records, probe: Template) -> tuple[list[Candidate], float]:
-        """The two nearest subjects as the store stands now, and the threshold for its size."""
-        if (erasures := records.erasures()) != self._erasures_seen:
-            self._forget_gallery()
-            self._erasures_seen = erasures
-        for stored in records.templates_after(self._last_seen):
-            self._gallery.add(stored.subject, stored.template)
-            self._last_seen = stored.id
-        fmr = min(self._fmr, IDENTIFICATION_FPIR / max(len(self._gallery), 1))
-        return self._gallery.search(probe, top=2), self.encoder.threshold(fmr)
-
-    def _forget_gallery(self) -> None:
-        self._gallery = Gallery()
-        self._last_seen: int = 0
-        self._erasures_seen: int | None = None
+    def _search_threshold(self, gallery: Gallery) -> float:
+        return self.encoder.threshold(min(self._fmr, IDENTIFICATION_FPIR / max(len(gallery), 1)))
 
     def _require_nobody_else(
-        self, records: Records, captures: list[Template], subject: str
+        self, gallery: Gallery, captures: list[Template], subject: str
     ) -> None:
         for capture in captures:
-            nearest, threshold = self._search(records, capture)
-            for other, distance in nearest:
-                if other != subject and distance <= threshold:
+            for other, distance in gallery.search(capture, top=2):
+                if other != subject and distance <= self._search_threshold(gallery):
                     raise EnrollmentConflict(f"This eye is already enrolled as {other!r}")
 
     def _require_same_code(self, records: Records, bundle: Bundle) -> None:

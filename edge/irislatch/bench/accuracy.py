@@ -68,12 +68,13 @@ def measure_accuracy(scores: Scores, default_threshold: float) -> Accuracy:
     def figures(curves: Curves) -> list[float]:
         return [curves.eer(), *map(curves.fnmr_at, RATES.values())]
 
-    spread = np.quantile(
-        [figures(each) for each in resample_subjects(scores, RESAMPLES)], [0.025, 0.975], axis=0
-    )
+    resampled = [figures(each) for each in resample_subjects(scores, RESAMPLES)]
+    lows, highs = np.quantile(resampled, [0.025, 0.975], axis=0).tolist()
+    # Resampling cannot show errors that never happened; the rule of three bounds those.
+    unseen = min(3 / len(scores.genuine), 1)
     eer, *fnmrs = (
-        Rate(value, min(low, value), max(high, value))
-        for value, low, high in zip(figures(curves), *spread.tolist(), strict=True)
+        Rate(value, min(low, value), max(high, value, unseen))
+        for value, low, high in zip(figures(curves), lows, highs, strict=True)
     )
     return Accuracy(
         images=len(scores.samples),

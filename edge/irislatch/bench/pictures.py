@@ -12,9 +12,11 @@ WIDTH, GAP, CAPTION = 512, 14, 26
 
 def draw_stages(stages: Stages) -> dict[str, Image.Image]:
     """One picture for each stage, in order, by name."""
-    located = _in_color(stages.image)
-    for x, y, radius in stages.boundaries:
-        cv2.circle(located, (round(x), round(y)), round(radius), GREEN, 2, cv2.LINE_AA)
+    frame, scale = _to_width(stages.image), WIDTH / stages.image.shape[1]
+    located = _in_color(np.asarray(frame))
+    for circle in stages.boundaries:
+        x, y, radius = (round(scale * value) for value in circle)
+        cv2.circle(located, (x, y), radius, GREEN, 1, cv2.LINE_AA)
     strip = _in_color(cv2.normalize(stages.strip, stages.strip.copy(), 0, 255, cv2.NORM_MINMAX))
     hidden = cv2.resize(stages.visible, stages.strip.shape[::-1])[..., None] < 0.5
     features = np.vstack(list(stages.features))
@@ -22,7 +24,7 @@ def draw_stages(stages: Stages) -> dict[str, Image.Image]:
         np.vstack(list(bits))[..., None] for bits in (stages.template.code, stages.template.mask)
     )
     pictures = {
-        "frame": stages.image,
+        "frame": np.asarray(frame),
         "located": located,
         "unwrapped": strip,
         "masked": np.where(hidden, (strip + np.array(RED)) / 2, strip),
@@ -54,5 +56,6 @@ def _in_color(gray: np.ndarray) -> np.ndarray:
 
 def _to_width(pixels: np.ndarray) -> Image.Image:
     picture = Image.fromarray(pixels.astype(np.uint8))
-    style = Image.Resampling.NEAREST if picture.width < WIDTH else Image.Resampling.LANCZOS
+    is_grid_of_bits = 4 * picture.width <= WIDTH
+    style = Image.Resampling.NEAREST if is_grid_of_bits else Image.Resampling.LANCZOS
     return picture.resize((WIDTH, round(picture.height * WIDTH / picture.width)), style)

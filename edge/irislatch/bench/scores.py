@@ -58,9 +58,8 @@ def score_pairs(
     genuine, tail = [], _Tail()
     bins, nearest = np.zeros(NEVER + 1, int), np.full(len(samples), np.inf)
     rows = on_all_cores(to_earlier, range(len(samples)))
-    for index, distances in enumerate(
-        progress.track(rows, len(samples), description="compare") if progress else rows
-    ):
+    tracked = progress.track(rows, len(samples), description="compare") if progress else rows
+    for index, distances in enumerate(tracked):
         same = eyes[:index] == eyes[index]
         genuine.append(_pairs(index, distances, same))
         distances[same] = np.inf

@@ -24,7 +24,7 @@ def edge_blur(frame: Pyramid, boundaries: Boundaries, visible: np.ndarray) -> fl
     band = Boundaries(pupil._replace(radius=inner), pupil._replace(radius=outer))
     rows, columns = EDGE_SHAPE
     step = (outer - inner) / rows
-    rays = frame.sample(*strip_points(band, EDGE_SHAPE), step, 0).astype(np.float32)
+    rays: np.ndarray = frame.sample(*strip_points(band, EDGE_SHAPE), step, 0).astype(np.float32)
     rays = cv2.blur(rays, (3, 1))[:, _shrink(visible, (4, columns))[0] > 0.5]
     if not rays.size:
         return math.inf

@@ -29,9 +29,7 @@ def read_gray(source: ImageSource) -> np.ndarray:
         if not isinstance(source, str | os.PathLike):
             raise ValueError(f"expected a path, bytes or an array, not {type(source).__name__}")
         with Path(source).open("rb") as file:
-            return _decode(
-                file.read(min(os.fstat(file.fileno()).st_size or MAX_BYTES, MAX_BYTES) + 1)
-            )
+            return _decode(file.read(MAX_BYTES + 1))
     except UnidentifiedImageError:
         cause = "not a JPEG, PNG, BMP, TIFF, PGM, WebP or JPEG 2000 image"
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:

@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 import torch
 from rich.progress import Progress
@@ -30,7 +31,7 @@ QUIET = Progress(disable=True)
 def manifest(tmp_path_factory):
     """A site's own images: subject and eye labels, and nothing else."""
     folder = tmp_path_factory.mktemp("site")
-    samples = render_samples(folder, range(100, 108), 8, (320, 240))
+    samples = render_samples(folder, range(100, 160), 2, (320, 240))
     write_manifest(folder / "site.csv", [replace(s, mask=None, boundaries=None) for s in samples])
     return folder / "site.csv"
 
@@ -42,8 +43,9 @@ def test_train_export_and_verify(cli, manifest, eye):
     assert exported.code == 0, exported.err
     assert json.loads(exported.out)["code_id"] != Encoder().bundle.manifest.code.id
     assert cli("enroll", "s-1", eye(1), "--bundle", "mine").code == 0
-    assert cli("verify", "s-1", eye(1, 1)).code == 0
-    assert cli("verify", "s-1", eye(2)).code == 1
+    # Nine held-out eyes can calibrate a loose rate only.
+    assert cli("verify", "s-1", eye(1, 1), "--fmr", 1e-3).code == 0
+    assert cli("verify", "s-1", eye(2), "--fmr", 1e-3).code == 1
 
 
 def test_fine_tuning_changes_only_featnet(cli, manifest, tmp_path, eye, monkeypatch):
@@ -91,7 +93,7 @@ def test_held_out_subjects_are_not_trained_on(manifest):
     samples = read_manifest(manifest, "train")
     kept, aside = hold_out(samples, manifest)
     assert len(kept) + len(aside) == len(samples)
-    assert len({s.subject for s in aside} - {s.subject for s in kept}) == 3
+    assert len({s.subject for s in aside} - {s.subject for s in kept}) == 9
     assert set(hold_out(samples[::-1], manifest)[1]) == set(aside)
 
 
@@ -106,7 +108,15 @@ def test_shipped_graphs_are_their_weights_at_opset_17(name, eye):
     for graph in (*shipped.networks.values(), *rebuilt.networks.values()):
         model = onnx.load_from_string(graph)
         assert [opset.version for opset in model.opset_import] == [17]
-        assert model.graph.input[0].type.tensor_type.shape.dim[0].dim_param == "batch"
+        session, rng = onnxruntime.InferenceSession(graph), np.random.default_rng(0)
+        feed = {
+            each.name: rng.random((3, *each.shape[1:]), np.float32) for each in session.get_inputs()
+        }
+        (batch,), (last,) = (
+            session.run(None, feed),
+            session.run(None, {k: v[2:] for k, v in feed.items()}),
+        )
+        assert np.allclose(batch[2:], last, atol=1e-3)
 
 
 def test_export_notices_a_graph_that_differs():

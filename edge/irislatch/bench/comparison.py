@@ -35,13 +35,14 @@ class Row:
     setting: str
     frr: float | None  # None where there are too few pairs to say
     eer: float
+    d_prime: float | None
     published_on_iitd: tuple[float, float] | None
 
     @classmethod
     def of(cls, method: str, setting: str, scores: Scores) -> "Row":
         curves = Curves.of(scores)
         frr = curves.fnmr_at(FAR) if supports(scores, FAR) else None
-        return cls(method, setting, frr, curves.eer(), PUBLISHED.get(method))
+        return cls(method, setting, frr, curves.eer(), d_prime(scores), PUBLISHED.get(method))
 
 
 def compare_methods(

@@ -74,9 +74,15 @@ def compare_methods(
     def rates(*values: float | None) -> str:
         return " / ".join("too few pairs" if rate is None else f"{rate:.2%}" for rate in values)
 
-    header = ["Method", "FRR at 0.1% FAR / EER", "Published on IITD", "Setting"]
+    header = ["Method", "FRR at 0.1% FAR / EER", "d-prime", "Published on IITD", "Setting"]
     rows = [
-        (row.method, rates(row.frr, row.eer), rates(*row.published_on_iitd or ()), row.setting)
+        (
+            row.method,
+            rates(row.frr, row.eer),
+            row.d_prime and f"{row.d_prime:.1f}",
+            rates(*row.published_on_iitd or ()),
+            row.setting,
+        )
         for row in results
     ]
     report(as_json, {"results": [asdict(row) for row in results]}, table(header, rows))

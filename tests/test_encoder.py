@@ -1,6 +1,7 @@
 import itertools
 import json
 import shutil
+from contextlib import suppress
 
 import cv2
 import numpy as np
@@ -14,6 +15,7 @@ from irislatch.inference.bundle import SHIPPED, bundle_folder
 from irislatch.synthetic.eyes import Shot, render_eye
 from irislatch.vision.binarize import Binarization, binarize
 from irislatch.vision.circles import Boundaries, Circle, pixel_grid
+from irislatch.vision.images import read_gray
 from irislatch.vision.pyramid import Pyramid
 from irislatch.vision.unwrap import OFF_FRAME, unwrap
 
@@ -91,6 +93,19 @@ def test_shipped_bundles_tell_eyes_apart(eye, name):
         assert matches == (first[0] == second[0])
 
 
+@pytest.mark.parametrize("gray", [10, 50, 80, 200])
+@pytest.mark.parametrize("part", [np.s_[:228], np.s_[:, :290]], ids=["top", "left"])
+def test_strangers_under_the_same_cover_do_not_match(encoder, eye, part, gray):
+    templates = []
+    for identity in range(6):
+        image = read_gray(eye(identity)).copy()
+        image[part] = gray
+        with suppress(CaptureRejected):
+            templates.append(encoder.encode(image))
+    distances = [compare(*pair).distance for pair in itertools.combinations(templates, 2)]
+    assert min(distances) > encoder.threshold(1e-5)
+
+
 def flat_discs():
     image = np.full((480, 640), 190, np.uint8)
     cv2.circle(image, (320, 240), 110, 110, -1)
@@ -111,6 +126,7 @@ NOT_EYES = {
     "half out": lambda: render_eye(1, Shot(offset=(320, 0))).image,
     "far away": lambda: render_eye(1, Shot(size=(160, 120), radius=20)).image,
     "out of focus": lambda: render_eye(1, Shot(blur=10)).image,
+    "in motion": lambda: cv2.blur(render_eye(1).image, (19, 1)),
 }
 
 

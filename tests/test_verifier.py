@@ -36,6 +36,14 @@ def test_the_three_outcomes(verifier, eye):
     assert decisions[2].advice
 
 
+def test_enrolling_needs_a_sharper_picture_than_verifying(verifier, eye):
+    soft = eye(1, 1, blur=4)
+    with pytest.raises(CaptureRejected, match="blurred"):
+        verifier.enroll("s-1", soft)
+    verifier.enroll("s-1", eye(1))
+    assert verifier.verify("s-1", soft)
+
+
 def test_identify(verifier, eye):
     assert verifier.identify(eye(1)).outcome == "no_match"
     for number in (1, 2, 3):

@@ -42,10 +42,10 @@ class Encoder:
             OnnxRunner(self.bundle.networks[name], threads) for name in NETWORKS
         )
 
-    def encode(self, source: ImageSource) -> Template:
+    def encode(self, source: ImageSource, *, to_enroll: bool = False) -> Template:
         """Turn one eye image into a template, or raise CaptureRejected."""
         stages = self.inspect(source)
-        require_usable(stages.quality)
+        require_usable(stages.quality, to_enroll=to_enroll)
         return stages.template
 
     def inspect(self, source: ImageSource) -> Stages:

@@ -33,7 +33,7 @@ def encode_captures(
     for number, source in enumerate(sources, 1):
         name = name_of(source) or f"image {number}"
         try:
-            names.setdefault(encoder.encode(source), name)
+            names.setdefault(encoder.encode(source, to_enroll=True), name)
         except CaptureRejected as rejected:
             raise CaptureRejected(rejected.reason, name) from None
 

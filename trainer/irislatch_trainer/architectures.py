@@ -23,7 +23,7 @@ class Architecture:
     max_shift: int
     full_overlap: int
     binarization: Binarization
-    learns_distrust: bool  # its loss can teach it to mask the bits of a spoiled capture
+    hardened: bool  # also trained on blurred and covered eyes, on which strangers look alike
 
 
 def _code_loss(design: Architecture, features: Tensor, seen: Tensor, eyes: Tensor) -> Tensor:
@@ -46,7 +46,7 @@ DEFAULT = Architecture(
     max_shift=7,  # 19.7 degrees
     full_overlap=2048,
     binarization=Binarization(mean_of="row", fragile_band=0.5),
-    learns_distrust=True,
+    hardened=True,
 )
 PAPER = Architecture(
     "paper",
@@ -57,6 +57,6 @@ PAPER = Architecture(
     max_shift=16,  # 11.25 degrees
     full_overlap=0,
     binarization=Binarization(mean_of="map", fragile_band=0.6),
-    learns_distrust=False,
+    hardened=False,
 )
 ARCHITECTURES = {design.name: design for design in (DEFAULT, PAPER)}

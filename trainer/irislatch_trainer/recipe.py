@@ -50,6 +50,13 @@ RECIPES = {
         mask_net=None,
         feat_net=Schedule(500, 12, 5e-4),
     ),
+    "fine-tune-all": Recipe(
+        architecture=None,
+        rendered_eyes=500,
+        locator=None,
+        mask_net=Schedule(1800, 24, 6e-3),
+        feat_net=Schedule(1000, 24, 2e-3),
+    ),
     # For checking a manifest and an installation. Its weights are not fit for use.
     "quick": Recipe(
         architecture="default",

@@ -13,6 +13,7 @@ from irislatch.vision.unwrap import OFF_FRAME
 from irislatch_trainer.augment import degrade, glints, log_uniform, relight, strokes
 from irislatch_trainer.cameras import shares
 from irislatch_trainer.clutter import clear_iris
+from irislatch_trainer.covers import Cover
 from irislatch_trainer.networks import STRIP_SHAPE
 from irislatch_trainer.strips import Strips
 
@@ -23,6 +24,7 @@ ROWS, COLUMNS = STRIP_SHAPE
 @dataclass
 class MaskBatches:
     cameras: list[Strips]
+    with_covers: bool
 
     def __call__(self, rng: Generator, size: int) -> tuple[np.ndarray, ...]:
         """Strips, each with two masks: clear iris, and iris between the lids."""
@@ -34,6 +36,10 @@ class MaskBatches:
                 layers = strip, clear_iris(strip, between_lids), between_lids
                 points = _jitter(rng, *_new_eye(rng, turn=0.04))
                 strip, clear, between_lids = (_warp(layer, *points) for layer in layers)
+                if self.with_covers and rng.random() < 0.3:
+                    cover = Cover.random(rng)
+                    strip, uncovered = cover.over(strip), cover.opacity < 0.1
+                    clear, between_lids = clear * uncovered, between_lids * uncovered
                 strip, hidden = _photograph(rng, strip, clutter=0.4)
                 strips.append([strip])
                 masks.append(np.array([clear * (hidden < 0.35), between_lids]) * (strip > 0))
@@ -44,11 +50,13 @@ class MaskBatches:
 class EyeBatches:
     cameras: list[Strips]
     spoiled: list[Strips]  # one for each camera, or none
+    with_covers: bool
 
     def __call__(self, rng: Generator, size: int) -> tuple[np.ndarray, ...]:
         """A few strips from each of `size` eyes, and a number that tells whose each is.
 
         Spoiled strips join as strangers with no mates, so FeatNet learns to distrust them.
+        Several eyes get the very same cover, so it learns that a cover is nobody's.
         """
         cameras = [camera for camera in self.cameras if camera.eyes]
         eyes = [
@@ -57,10 +65,13 @@ class EyeBatches:
             for eye in rng.choice(len(camera.eyes), min(count, len(camera.eyes)), replace=False)
         ]
         strips, identities = [], []
+        cover = Cover.random(rng) if self.with_covers else None
         for identity, (camera, rows) in enumerate(eyes):
             points = _new_eye(rng, turn=0.02)
             for row in rng.permutation(rows)[:IMAGES_PER_EYE]:
                 strip = _warp(_to_float(camera.records["strip"][row]), *_jitter(rng, *points))
+                if cover and rng.random() < 0.1:
+                    strip = cover.over(strip)
                 strips.append(_photograph(rng, strip, clutter=0.12)[0])
                 identities.append(identity)
         for strip in self._strangers(rng, eyes, size // 3):

@@ -21,7 +21,7 @@ from irislatch_trainer.networks import LocatorNet, visible_iris
 from irislatch_trainer.recipe import Recipe, Schedule
 from irislatch_trainer.run import Run
 from irislatch_trainer.strip_batches import EyeBatches, MaskBatches
-from irislatch_trainer.strips import Strips, unwrap_camera, unwrap_spoiled
+from irislatch_trainer.strips import unwrap_camera, unwrap_spoiled
 from irislatch_trainer.weights import WEIGHTS, Weights, fingerprint
 
 FIRST_RENDERED_EYE = 1_000_000  # far from the small numbers that demos and tests use
@@ -58,11 +58,12 @@ def train(
     if recipe.locator:
         train_locator(run, recipe.locator, weights.locator, cameras)
     strips = [unwrap_camera(run, n, each, weights.locator) for n, each in enumerate(cameras)]
+    hardened = weights.architecture.hardened
     if recipe.mask_net:
-        _train_mask_net(run, recipe.mask_net, weights.mask_net, strips)
-    spoil = cameras if weights.architecture.learns_distrust else []
+        _train_mask_net(run, recipe.mask_net, weights.mask_net, MaskBatches(strips, hardened))
+    spoil = cameras if hardened else []
     spoiled = [unwrap_spoiled(run, n, each, weights.locator) for n, each in enumerate(spoil)]
-    _train_feat_net(run, recipe.feat_net, weights, EyeBatches(strips, spoiled))
+    _train_feat_net(run, recipe.feat_net, weights, EyeBatches(strips, spoiled, hardened))
     run.cached(WEIGHTS, weights.save)
 
 
@@ -77,14 +78,14 @@ def _starting_weights(run: Run, recipe: Recipe, base: Weights | None) -> Weights
 
 
 def _train_mask_net(
-    run: Run, schedule: Schedule, mask_net: nn.Module, cameras: list[Strips]
+    run: Run, schedule: Schedule, mask_net: nn.Module, batches: MaskBatches
 ) -> None:
     def loss(strips: Tensor, masks: Tensor) -> Tensor:
         logits = mask_net(strips)
         target = functional.adaptive_avg_pool2d(masks[:, : logits.shape[1]], logits.shape[2:])
         return functional.binary_cross_entropy_with_logits(logits, target)
 
-    run.fit("mask-net", mask_net, schedule, MaskBatches(cameras), loss)
+    run.fit("mask-net", mask_net, schedule, batches, loss)
 
 
 def _train_feat_net(run: Run, schedule: Schedule, weights: Weights, batches: EyeBatches) -> None:

@@ -20,7 +20,7 @@ def train(
     recipe: Annotated[
         str | None,
         typer.Option(
-            metavar="default|paper|fine-tune|quick",
+            metavar="default|paper|fine-tune|fine-tune-all|quick",
             help="What to train. [default: default, or fine-tune with --from]",
         ),
     ] = None,

@@ -1,6 +1,7 @@
 """How sharp a capture is, and whether its iris shows any pattern."""
 
 import math
+from statistics import median
 
 import cv2
 import numpy as np
@@ -11,6 +12,9 @@ from irislatch.vision.unwrap import strip_points
 
 EDGE_REACH = 0.2  # iris radii, to each side of the pupil's edge
 EDGE_SHAPE = (32, 64)
+# Upright, slanting, level and slanting back: the rays of both sides of the pupil for each.
+RAYS_BY_DIRECTION = np.roll(np.arange(64), 4).reshape(2, 4, 8).swapaxes(0, 1).reshape(4, 16)
+MIN_RAYS = 6
 TEXTURE_SHAPE = (16, 256)
 
 
@@ -25,13 +29,15 @@ def edge_blur(frame: Pyramid, boundaries: Boundaries, visible: np.ndarray) -> fl
     rows, columns = EDGE_SHAPE
     step = (outer - inner) / rows
     rays: np.ndarray = frame.sample(*strip_points(band, EDGE_SHAPE), step, 0).astype(np.float32)
-    rays = cv2.blur(rays, (3, 1))[:, _shrink(visible, (4, columns))[0] > 0.5]
-    if not rays.size:
-        return math.inf
+    rays = cv2.blur(rays, (3, 1))
     height = rays[-rows // 4 :].mean(0) - rays[: rows // 2].min(0)
     slope = (rays[2:] - rays[:-2]).max(0) / (2 * step)
-    widths = height / (slope.clip(1e-3) * math.sqrt(2 * math.pi))
-    return float(np.quantile(widths, 0.6)) / boundaries.iris.radius
+    widths = height / (slope.clip(1e-3) * math.sqrt(2 * math.pi) * boundaries.iris.radius)
+
+    # Motion smears one direction only, so the worst direction counts.
+    seen = _shrink(visible, (4, columns))[0] > 0.5
+    by_direction = [widths[each][seen[each]].tolist() for each in RAYS_BY_DIRECTION]
+    return max((median(each) for each in by_direction if len(each) >= MIN_RAYS), default=math.inf)
 
 
 def texture(strip: np.ndarray, visible: np.ndarray) -> float:

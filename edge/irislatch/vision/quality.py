@@ -15,6 +15,8 @@ MIN_RADIUS = 30
 MIN_IN_FRAME = 0.6
 MIN_VISIBLE = 0.25
 MAX_BLUR = 0.045
+# Strangers look alike only if both are blurred, so a sharp enrollment protects what follows.
+MAX_ENROLLMENT_BLUR = 0.038
 MIN_TEXTURE = 0.0028
 MIN_VALID_BITS = 0.12
 
@@ -45,14 +47,14 @@ def assess(
     )
 
 
-def require_usable(quality: Quality) -> None:
+def require_usable(quality: Quality, *, to_enroll: bool = False) -> None:
     if quality.radius < MIN_RADIUS:
         raise CaptureRejected("iris_too_small")
     if quality.in_frame < MIN_IN_FRAME:
         raise CaptureRejected("iris_cut_off")
     if quality.visible < MIN_VISIBLE:
         raise CaptureRejected("eye_covered")
-    if quality.blur > MAX_BLUR:
+    if quality.blur > (MAX_ENROLLMENT_BLUR if to_enroll else MAX_BLUR):
         raise CaptureRejected("blurred")
     if quality.texture < MIN_TEXTURE or quality.valid_bits < MIN_VALID_BITS:
         raise CaptureRejected("no_texture")

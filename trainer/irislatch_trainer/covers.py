@@ -1,0 +1,35 @@
+"""Things in front of an eye that are no lid: hair, a finger, a frame, the edge of a hood."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from irislatch.synthetic.texture import smooth_noise
+from irislatch.vision.circles import Boundaries, Circle
+from irislatch.vision.unwrap import OFF_FRAME, strip_points
+from irislatch_trainer.augment import log_uniform
+from irislatch_trainer.networks import STRIP_SHAPE
+
+
+class Cover(NamedTuple):
+    opacity: np.ndarray
+    brightness: np.ndarray  # relative to the iris
+
+    @classmethod
+    def random(cls, rng: Generator) -> "Cover":
+        """All past a straight edge in the frame, or a band along it, as the strip shows it."""
+        ring = Boundaries(Circle(0, 0, rng.uniform(0.25, 0.6)), Circle(0, 0, 1))
+        x, y = strip_points(ring, STRIP_SHAPE)
+        facing = rng.normal(0, 0.3) if rng.random() < 0.35 else rng.uniform(0, 2 * np.pi)
+        depth = x * np.sin(facing) - y * np.cos(facing) - rng.uniform(-0.05, 0.75)
+        if rng.random() < 0.3:
+            depth = np.minimum(depth, rng.uniform(0.1, 0.5) - depth)
+        opacity = np.clip(0.5 + depth / log_uniform(rng, 0.015, 0.12), 0, 1)
+        shading = log_uniform(rng, 0.002, 0.08) * smooth_noise(rng, (3, 12), STRIP_SHAPE)
+        level = log_uniform(rng, 0.08, 3) if rng.random() < 0.5 else rng.uniform(0.4, 1.5)
+        return cls(opacity.astype(np.float32), level * (1 + shading))
+
+    def over(self, strip: np.ndarray) -> np.ndarray:
+        color = (self.brightness * float(np.median(strip[8:40, 128:384]))).clip(1 / 255, 1)
+        return strip + (color - strip) * self.opacity * (strip > OFF_FRAME)

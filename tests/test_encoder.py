@@ -15,6 +15,7 @@ from irislatch.inference.bundle import SHIPPED, bundle_folder
 from irislatch.synthetic.eyes import Shot, render_eye
 from irislatch.vision.binarize import Binarization, binarize
 from irislatch.vision.circles import Boundaries, Circle, pixel_grid
+from irislatch.vision.focus import edge_blur
 from irislatch.vision.images import read_gray
 from irislatch.vision.pyramid import Pyramid
 from irislatch.vision.unwrap import OFF_FRAME, unwrap
@@ -58,6 +59,13 @@ def test_binarize_masks_hidden_and_fragile_bits(mean_of, ones):
     template = binarize(features, visible, Binarization(mean_of, 0.5), FORMAT)
     assert template.code[0, 0, :4].tolist() == ones
     assert template.mask[0, 0, :4].tolist() == [True, mean_of == "map", True, False]
+
+
+@pytest.mark.parametrize("seen", [0, 1])
+def test_edge_blur_recovers_the_blur_whatever_the_mask(seen):
+    image, truth, _ = render_eye(1, Shot(blur=4, openness=1.1))
+    visible = np.full((32, 256), seen, np.float32)
+    assert edge_blur(Pyramid(image), truth, visible) == pytest.approx(4 / 105, rel=0.2)
 
 
 def test_nan_never_becomes_a_template():

@@ -1,5 +1,7 @@
 """The `irislatch` command. Each command imports only what it needs."""
 
+import atexit
+import gc
 import sys
 import traceback
 import warnings
@@ -36,6 +38,9 @@ for command in (
 def main() -> None:
     """Python exits with 1 on an exception, which a door controller would read as "no match"."""
     warnings.filterwarnings("ignore", module="PIL")  # what matters in an image becomes an error
+    # Importing Numba makes many objects and no garbage; sweeping them took a quarter of `verify`.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="irislatch")
     except (IrisError, OSError) as error:

@@ -37,7 +37,8 @@ def edge_blur(frame: Pyramid, boundaries: Boundaries, visible: np.ndarray) -> fl
     # Motion smears one direction only, so the worst direction counts.
     seen = _shrink(visible, (4, columns))[0] > 0.5
     by_direction = [widths[each][seen[each]].tolist() for each in RAYS_BY_DIRECTION]
-    return max((median(each) for each in by_direction if len(each) >= MIN_RAYS), default=math.inf)
+    judged = [each for each in by_direction if len(each) >= MIN_RAYS] or [widths.tolist()]
+    return max(map(median, judged))
 
 
 def texture(strip: np.ndarray, visible: np.ndarray) -> float:

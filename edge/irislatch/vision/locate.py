@@ -41,8 +41,8 @@ class View(NamedTuple):
     def points(self, size: int) -> tuple[np.ndarray, np.ndarray]:
         """Frame coordinates of a size-by-size grid over the view."""
         steps = ((np.arange(size, dtype=np.float32) + 0.5) / size - 0.5) * np.float32(self.side)
-        x, y = np.meshgrid(steps + np.float32(self.x), steps + np.float32(self.y))
-        return x, y
+        x, y = steps[None] + np.float32(self.x), steps[:, None] + np.float32(self.y)
+        return x.repeat(size, axis=0), y.repeat(size, axis=1)
 
     def to_frame(self, on_map: Circle) -> Circle:
         spacing, middle = self.side / MAP_SIZE, (MAP_SIZE - 1) / 2

@@ -35,6 +35,15 @@ def test_the_locator_finds_the_true_circles(encoder, seed, size):
     assert error.max() < 0.05 * truth.iris.radius
 
 
+@pytest.mark.parametrize("corner", [(0, 0), (700, 1130), (1260, 2240)])
+def test_a_small_eye_is_found_in_a_large_frame(encoder, corner):
+    image, truth, _ = render_eye(1, Shot(size=(320, 240), radius=55))
+    top, left = corner
+    frame = np.pad(image, ((top, 1260 - top), (left, 2240 - left)), mode="edge")
+    found = encoder.inspect(frame).boundaries.iris
+    assert found == pytest.approx((truth.iris.x + left, truth.iris.y + top, 55), abs=3)
+
+
 def test_strips_run_outward_and_clockwise_from_the_top():
     x, y = pixel_grid(200, 200)
     ring = Boundaries(Circle(100, 100, 20), Circle(100, 100, 84))

@@ -1,7 +1,8 @@
 """Find the pupil and the limbus: look at the whole frame, then zoom in until they settle."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 import cv2
@@ -16,6 +17,8 @@ MAP_SIZE = 64
 CLOSE_UP_RADIUS = 44  # of the iris, in view pixels
 MAX_CLOSE_UPS = 3
 SETTLED = 0.08  # a close-up is good enough if the iris was this near to where it was expected
+WIDEST_SURE_VIEW = 800  # pixels; in a wider one, a small iris is a speck
+TILE_STEP = 0.75  # of a tile's side, so that tiles overlap
 MIN_ROUNDNESS = 0.75
 
 # From a view (VIEW_SIZE squared, 0 to 1) to probability maps (MAP_SIZE squared) of the pupil's
@@ -61,8 +64,28 @@ class Sighting(NamedTuple):
 
 
 def locate(frame: Pyramid, locator: Locator) -> Sighting:
-    """Find one eye, the clearest in the frame, or raise CaptureRejected."""
-    view = View.whole(frame)
+    """Find one eye in the frame, or raise CaptureRejected."""
+    for view in _search_views(frame):
+        with suppress(CaptureRejected):
+            return _zoom_in(frame, locator, view)
+    raise CaptureRejected("no_eye")
+
+
+def _search_views(frame: Pyramid) -> Iterator[View]:
+    """The whole frame; then, if it is large enough to lose an eye in, ever smaller tiles."""
+    whole = View.whole(frame)
+    yield whole
+    side = whole.side
+    while side > WIDEST_SURE_VIEW:
+        side /= 2
+        across, down = (
+            np.linspace(0, length, math.ceil(length / (TILE_STEP * side)) * 2 + 1)[1::2].tolist()
+            for length in (frame.width, frame.height)
+        )
+        yield from (View(x, y, side) for y in down for x in across)
+
+
+def _zoom_in(frame: Pyramid, locator: Locator, view: View) -> Sighting:
     iris = view.to_frame(_strongest_disc(locator(look(frame, view))[1]))
     for _ in range(MAX_CLOSE_UPS):
         view, expected = View.close_up(iris), iris

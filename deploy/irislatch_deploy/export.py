@@ -19,6 +19,7 @@ from irislatch.manifest import read_manifest
 from irislatch.synthetic.eyes import Shot, render_eye
 from irislatch.template import CodeFormat
 from irislatch.vision.locate import View, look
+from irislatch.vision.maps import to_levels
 from irislatch.vision.pyramid import Pyramid
 from irislatch.vision.unwrap import unwrap
 from irislatch_deploy.onnx_graph import Graph
@@ -89,7 +90,7 @@ def _check_inputs() -> tuple[Tensor, Tensor]:
         image, boundaries, _ = render_eye(identity, Shot.random(identity, (320, 240)))
         frame = Pyramid(image)
         views += [[look(frame, View.whole(frame))], [look(frame, View.close_up(boundaries.iris))]]
-        strips.append([unwrap(frame, boundaries, STRIP_SHAPE) * np.float32(1 / 255)])
+        strips.append([to_levels(unwrap(frame, boundaries, STRIP_SHAPE))])
     return torch.from_numpy(np.array(views)), torch.from_numpy(np.array(strips))
 
 

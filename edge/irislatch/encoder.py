@@ -13,6 +13,7 @@ from irislatch.vision.binarize import binarize
 from irislatch.vision.circles import Boundaries
 from irislatch.vision.images import ImageSource, read_gray
 from irislatch.vision.locate import locate
+from irislatch.vision.maps import to_levels
 from irislatch.vision.pyramid import Pyramid
 from irislatch.vision.quality import Quality, assess, require_usable
 from irislatch.vision.unwrap import unwrap
@@ -55,7 +56,7 @@ class Encoder:
         frame = Pyramid(image)
         boundaries = locate(frame, self._locator).boundaries
         strip = unwrap(frame, boundaries, manifest.strip_shape)
-        levels = strip * np.float32(1 / 255)
+        levels = to_levels(strip)
         masks = self._segment(levels)
         features = self._feat_net(levels, masks[0])
         template = binarize(features, masks[0], manifest.binarization, manifest.code)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from irislatch.vision.circles import pixel_grid
+from irislatch.vision.maps import to_levels
 
 BRIGHTEST_MEAN = 0.75  # past this, clipping would erase what the labels still show
 
@@ -42,7 +43,7 @@ def strokes(
 
 
 def soften(layer: np.ndarray, sigma: float) -> np.ndarray:
-    return cv2.GaussianBlur(layer * np.float32(1 / 255), (0, 0), sigma)
+    return cv2.GaussianBlur(to_levels(layer), (0, 0), sigma)
 
 
 def relight(rng: Generator, image: np.ndarray, strength: float) -> np.ndarray:

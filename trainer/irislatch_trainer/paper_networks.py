@@ -55,9 +55,8 @@ class PaperMaskNet(nn.Module):
         maps, scale, scores = self.layers[0](stretch_contrast(strip)).relu(), 1, []
         for pool, layer, head in zip((2, 2, 4), self.layers[1:], self.heads, strict=True):
             maps, scale = layer(functional.max_pool2d(maps, pool)).relu(), scale * pool
-            other, iris = head(maps).chunk(
-                2, dim=1
-            )  # a two-class softmax sees only their difference
+            # A two-class softmax sees only the difference of its scores.
+            other, iris = head(maps).chunk(2, dim=1)
             scores.append(functional.interpolate(iris - other, scale_factor=scale, mode="bilinear"))
         return scores[0] + scores[1] + scores[2]
 

@@ -96,7 +96,6 @@ class Run:
             if step == steps[-1] or time.monotonic() - saved_at > CHECKPOINT_SECONDS:
                 state = {
                     "step": step + 1,
-                    "loss": float(recent),
                     "schedule": asdict(schedule),
                     "weights": network.state_dict(),
                     "optimizer": optimizer.state_dict(),

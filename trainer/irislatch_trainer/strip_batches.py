@@ -9,6 +9,7 @@ from numpy.random import Generator
 from irislatch.errors import IrisError
 from irislatch.synthetic.texture import smooth_noise
 from irislatch.vision.circles import pixel_grid
+from irislatch.vision.maps import to_levels
 from irislatch.vision.unwrap import OFF_FRAME
 from irislatch_trainer.augment import degrade, glints, log_uniform, relight, strokes
 from irislatch_trainer.cameras import shares
@@ -31,7 +32,7 @@ class MaskBatches:
         strips, masks = [], []
         for camera, count in _mix(rng, self.cameras, size):
             for record in camera.records[rng.choice(camera.found, count)]:
-                strip, between_lids = _to_float(record["strip"]), _to_float(record["mask"])
+                strip, between_lids = to_levels(record["strip"]), to_levels(record["mask"])
                 between_lids = cv2.resize(between_lids, STRIP_SHAPE[::-1])
                 layers = strip, clear_iris(strip, between_lids), between_lids
                 points = _jitter(rng, *_new_eye(rng, turn=0.04))
@@ -69,13 +70,13 @@ class EyeBatches:
         for identity, (camera, rows) in enumerate(eyes):
             points = _new_eye(rng, turn=0.02)
             for row in rng.permutation(rows)[:IMAGES_PER_EYE]:
-                strip = _warp(_to_float(camera.records["strip"][row]), *_jitter(rng, *points))
+                strip = _warp(to_levels(camera.records["strip"][row]), *_jitter(rng, *points))
                 if cover and rng.random() < 0.1:
                     strip = cover.over(strip)
                 strips.append(_photograph(rng, strip, clutter=0.12)[0])
                 identities.append(identity)
         for strip in self._strangers(rng, eyes, size // 3):
-            strips.append(_to_float(strip))
+            strips.append(to_levels(strip))
             identities.append(identities[-1] + 1)
         return np.array(strips, np.float32)[:, None], np.array(identities)
 
@@ -116,10 +117,6 @@ def _jitter(rng: Generator, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, n
     around = rng.uniform(-4, 4) + strength * smooth_noise(rng, (2, 4), STRIP_SHAPE)
     outward = strength * (bulge + 1.3 * smooth_noise(rng, (2, 4), STRIP_SHAPE))
     return x + around, (y + outward).clip(0, ROWS - 1)
-
-
-def _to_float(pixels: np.ndarray) -> np.ndarray:
-    return pixels * np.float32(1 / 255)
 
 
 def _warp(strip: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:

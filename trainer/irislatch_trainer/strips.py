@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import cv2
 import numpy as np
 import torch
 
@@ -11,7 +10,7 @@ from irislatch.manifest import Sample
 from irislatch.vision.images import read_gray, read_mask
 from irislatch.vision.locate import Locator, locate
 from irislatch.vision.pyramid import Pyramid
-from irislatch.vision.unwrap import strip_points, unwrap
+from irislatch.vision.unwrap import unwrap, unwrap_mask
 from irislatch_trainer.augment import spoil
 from irislatch_trainer.labels import as_locator, map_images, predicted_mask
 from irislatch_trainer.networks import MASK_SHAPE, STRIP_SHAPE
@@ -92,5 +91,5 @@ def _unwrap(
     frame = Pyramid(image)
     sighting = locate(frame, locator)
     mask = read_mask(mask_path, image.shape) if mask_path else predicted_mask(sighting, image.shape)
-    mask = cv2.remap(mask, *strip_points(sighting.boundaries, MASK_SHAPE), cv2.INTER_LINEAR)
+    mask = unwrap_mask(mask, sighting.boundaries, MASK_SHAPE)
     return unwrap(frame, sighting.boundaries, STRIP_SHAPE), mask

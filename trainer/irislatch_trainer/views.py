@@ -12,6 +12,7 @@ from irislatch.synthetic.texture import smooth_noise
 from irislatch.vision.circles import Boundaries, Circle, pixel_grid
 from irislatch.vision.images import read_gray, read_mask
 from irislatch.vision.locate import MAP_SIZE, VIEW_SIZE, View, look, to_input
+from irislatch.vision.maps import to_levels
 from irislatch.vision.pyramid import Pyramid
 from irislatch_trainer.augment import degrade, glints, log_uniform, relight, strokes
 from irislatch_trainer.cameras import shares
@@ -62,7 +63,7 @@ def _eye(
     else:
         shown_pupil, source = pupil, (x, y)
     image = to_input(frame, *source, spacing)
-    seen = cv2.remap(visible, *source, cv2.INTER_LINEAR) * np.float32(1 / 255)
+    seen = to_levels(cv2.remap(visible, *source, cv2.INTER_LINEAR))
     hole, disc = shown_pupil.cover(x, y, spacing), iris.cover(x, y, spacing)
 
     # Cameras and eye colors differ most in how dark the iris and the pupil are.

@@ -63,10 +63,11 @@ def resample_subjects(scores: Scores, count: int) -> Iterator[Curves]:
     rng = np.random.default_rng(0)
     for _ in range(count):
         draws = np.bincount(rng.integers(people, size=people), minlength=people)
-        if draws[owners].any() and impostor_pairs(draws):
+        genuine, impostor = draws[owners], impostor_pairs(draws)
+        if genuine.any() and impostor:
             weights = draws[first] * np.where(first == second, 1, draws[second])
-            fmr = _up_to_each_edge(tail_bins, weights) / (compared * impostor_pairs(draws))
-            fnmr = 1 - _up_to_each_edge(genuine_bins, draws[owners]) / draws[owners].sum()
+            fmr = _up_to_each_edge(tail_bins, weights) / (compared * impostor)
+            fnmr = 1 - _up_to_each_edge(genuine_bins, genuine) / genuine.sum()
             yield Curves(np.maximum.accumulate(np.where(in_tail, fmr, measured.fmr)), fnmr)
 
 

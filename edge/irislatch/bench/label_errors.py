@@ -21,16 +21,15 @@ def likely_label_errors(scores: Scores, threshold: float) -> list[LabelError]:
     samples, mates = scores.samples, nearest_mates(scores)
     sizes = Counter(sample.identity for sample in samples)
     links = defaultdict(list)
-    for first, second, _ in scores.impostor_tail[
-        scores.impostor_tail["distance"] <= threshold
-    ].tolist():
+    suspects = scores.impostor_tail[scores.impostor_tail["distance"] <= threshold]
+    for first, second, _ in suspects.tolist():
         ordered = sorted((first, second), key=lambda index: samples[index].identity)
         links[tuple(samples[index].identity for index in ordered)].append(ordered)
 
     errors = []
     for eyes, pairs in links.items():
         names = [" ".join(eye) for eye in eyes]
-        # An image is misfiled if it is nearer to the other eye than to any image of its own.
+        # An image is misfiled if it matches the other eye and no image of its own.
         strays = [
             LabelError(
                 "misfiled_image",

@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 
 from irislatch.encoder import Encoder, Stages
-from irislatch.vision.unwrap import strip_points
+from irislatch.vision.maps import shrink
+from irislatch.vision.unwrap import unwrap_mask
 
 
 class MaskError(NamedTuple):
@@ -18,7 +19,7 @@ class MaskError(NamedTuple):
 
 def mask_error(stages: Stages, true_mask: np.ndarray) -> MaskError:
     shape = stages.strip.shape
-    truth = cv2.remap(true_mask, *strip_points(stages.boundaries, shape), cv2.INTER_LINEAR) > 127
+    truth = unwrap_mask(true_mask, stages.boundaries, shape) > 127
     found = (cv2.resize(mask, shape[::-1]) > 0.5 for mask in (stages.visible, stages.between_lids))
     return MaskError(*(float(np.mean(mask != truth)) for mask in found))
 
@@ -27,6 +28,6 @@ class EncoderWithoutMaskNet(Encoder):
     """Takes all of the strip that lies in the frame for iris. Its thresholds promise nothing."""
 
     def _segment(self, strip: np.ndarray) -> np.ndarray:
-        rows, columns = super()._segment(strip).shape[1:]
+        shape = super()._segment(strip).shape[1:]
         in_frame = (strip > 0).astype(np.float32)
-        return cv2.resize(in_frame, (columns, rows), interpolation=cv2.INTER_AREA)[None]
+        return shrink(in_frame, shape)[None]

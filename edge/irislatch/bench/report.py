@@ -62,7 +62,9 @@ def _varied(pairs: np.ndarray, scores: Scores) -> list[tuple[int, int, float]]:
     """The first few pairs, each of other eyes: one bad image would otherwise fill the page."""
     chosen: dict[frozenset[tuple[str, str]], tuple[int, int, float]] = {}
     for first, second, distance in pairs.tolist():
-        if len(chosen) < WORST_PAIRS and not {first, second} & scores.refusals.keys():
+        if len(chosen) == WORST_PAIRS:
+            break
+        if not {first, second} & scores.refusals.keys():
             eyes = frozenset(scores.samples[index].identity for index in (first, second))
             chosen.setdefault(eyes, (first, second, distance))
     return list(chosen.values())

@@ -22,6 +22,7 @@ from irislatch.synthetic.eyes import Shot, render_eye
 from irislatch.verifier import Verifier
 from irislatch.vision.images import ImageSource
 from irislatch.vision.locate import View, look
+from irislatch.vision.maps import to_levels
 from irislatch.vision.pyramid import Pyramid
 
 EYES = 40
@@ -46,10 +47,8 @@ class NetworkCost:
 
 def network_costs(encoder: Encoder, seconds: float) -> list[NetworkCost]:
     stages, bundle = encoder.inspect(render_eye(0).image), encoder.bundle
-    strip, view = (
-        stages.strip / np.float32(255),
-        look(Pyramid(stages.image), View.close_up(stages.boundaries.iris)),
-    )
+    strip = to_levels(stages.strip)
+    view = look(Pyramid(stages.image), View.close_up(stages.boundaries.iris))
     costs = []
     for name, inputs in zip(NETWORKS, ([view], [strip], [strip, stages.visible]), strict=True):
         graph = bundle.networks[name]

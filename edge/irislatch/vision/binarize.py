@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal
 
-import cv2
 import numpy as np
 
 from irislatch.errors import IrisError
 from irislatch.template import CodeFormat, Template
+from irislatch.vision.maps import shrink
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,7 @@ def binarize(
     """A bit is 1 above the visible mean. Bits that are hidden, or near that mean, are masked."""
     if not (np.isfinite(features).all() and np.isfinite(visible).all()):
         raise IrisError("The bundle's networks gave values that are not numbers")
-    _, rows, columns = format.shape
-    seen = cv2.resize(visible, (columns, rows), interpolation=cv2.INTER_AREA) > 0.5
+    seen = shrink(visible, format.shape[1:]) > 0.5
     axes = (-1,) if rule.mean_of == "row" else (-2, -1)
     mean = (features * seen).sum(axes, keepdims=True) / seen.sum(axes, keepdims=True).clip(1)
     centered = features - mean.astype(np.float32)

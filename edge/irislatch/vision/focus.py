@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from irislatch.vision.circles import Boundaries
+from irislatch.vision.maps import shrink
 from irislatch.vision.pyramid import Pyramid
 from irislatch.vision.unwrap import strip_points
 
@@ -35,7 +36,7 @@ def edge_blur(frame: Pyramid, boundaries: Boundaries, visible: np.ndarray) -> fl
     widths = height / (slope.clip(1e-3) * math.sqrt(2 * math.pi) * boundaries.iris.radius)
 
     # Motion smears one direction only, so the worst direction counts.
-    seen = _shrink(visible, (4, columns))[0] > 0.5
+    seen = shrink(visible, (4, columns))[0] > 0.5
     by_direction = [widths[each][seen[each]].tolist() for each in RAYS_BY_DIRECTION]
     judged = [each for each in by_direction if len(each) >= MIN_RAYS] or [widths.tolist()]
     return max(map(median, judged))
@@ -43,16 +44,12 @@ def edge_blur(frame: Pyramid, boundaries: Boundaries, visible: np.ndarray) -> fl
 
 def texture(strip: np.ndarray, visible: np.ndarray) -> float:
     """The contrast of the detail that neighboring rings share. Sensor noise is not shared."""
-    light = cv2.log(_shrink(strip.astype(np.float32), TEXTURE_SHAPE) + 8)
+    light = cv2.log(shrink(strip.astype(np.float32), TEXTURE_SHAPE) + 8)
     detail = cv2.GaussianBlur(light, (7, 1), 1) - cv2.GaussianBlur(light, (15, 1), 2.5)
-    seen = (_shrink(visible, TEXTURE_SHAPE) > 0.5).view(np.uint8)
+    seen = (shrink(visible, TEXTURE_SHAPE) > 0.5).view(np.uint8)
     clear = cv2.erode(seen, np.ones((2, 11), np.uint8))[2:-1] > 0
     if not clear.any():
         return 0.0
     inner, outer = detail[1:-2][clear], detail[2:-1][clear]
     shared = np.abs(inner + outer).mean() ** 2 - np.abs(inner - outer).mean() ** 2
     return math.sqrt(max(shared, 0) * math.pi / 8)
-
-
-def _shrink(maps: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
-    return cv2.resize(maps, shape[::-1], interpolation=cv2.INTER_AREA)

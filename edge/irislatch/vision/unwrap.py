@@ -1,5 +1,6 @@
 """Daugman's rubber sheet: the ring between pupil and limbus as a rectangle."""
 
+import cv2
 import numpy as np
 
 from irislatch.vision.circles import Boundaries
@@ -27,3 +28,8 @@ def unwrap(frame: Pyramid, boundaries: Boundaries, shape: tuple[int, int]) -> np
     middle_ring = np.pi * (boundaries.pupil.radius + boundaries.iris.radius)
     strip = np.maximum(frame.sample(x, y, middle_ring / shape[1], 0), OFF_FRAME + 1)
     return np.where(frame.contains(x, y), strip, np.uint8(OFF_FRAME))
+
+
+def unwrap_mask(mask: np.ndarray, boundaries: Boundaries, shape: tuple[int, int]) -> np.ndarray:
+    """A mask of the frame as a strip, with 0 where the frame ends."""
+    return cv2.remap(mask, *strip_points(boundaries, shape), cv2.INTER_LINEAR)

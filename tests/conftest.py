@@ -1,4 +1,6 @@
+import os
 import sys
+import time
 from functools import cache
 from types import SimpleNamespace
 
@@ -6,9 +8,13 @@ import pytest
 from hypothesis import settings
 from PIL import Image
 
+from cameras import Webcam
 from irislatch import Encoder, Verifier
 from irislatch.cli import main
 from irislatch.synthetic.eyes import Shot, render_eye
+
+for name in [name for name in os.environ if name.startswith("IRISLATCH_")]:
+    del os.environ[name]  # they may name a real store or door
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -49,7 +55,6 @@ def verifier(store):
 def cli(monkeypatch, capsys, tmp_path):
     """Runs a command in an empty folder, through the real entry point."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.delenv("IRISLATCH_STORE", raising=False)
 
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["irislatch", *map(str, arguments)])
@@ -59,3 +64,18 @@ def cli(monkeypatch, capsys, tmp_path):
         return SimpleNamespace(code=stopped.value.code, out=out, err=err)
 
     return run
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """The stores' wall clock, standing still at `clock.now`."""
+    clock = SimpleNamespace(now=float(int(time.time())))
+    monkeypatch.setattr("irislatch.store.clock.time", SimpleNamespace(time=lambda: clock.now))
+    return clock
+
+
+@pytest.fixture
+def webcam(monkeypatch):
+    """It is camera 0."""
+    monkeypatch.setattr("cv2.VideoCapture", camera := Webcam())
+    return camera

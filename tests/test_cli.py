@@ -39,8 +39,8 @@ def test_a_bad_capture_is_not_enrolled(cli, eye, tmp_path):
         (["verify", "nobody", "EYE"], "Unknown subject 'nobody'"),
         (["verify", "s-1", "nowhere.png"], "nowhere.png: No such file"),
         (["verify", "s-1", "irislatch.db"], "not a JPEG"),
-        (["verify", "s-1", "EYE", "--fmr", "0.5"], "false match rate"),
-        (["identify", "EYE", "--store", "typo.db"], "no store at typo.db"),
+        (["verify", "s-1", "EYE", "--fmr", "0.5"], "fmr: "),
+        (["identify", "EYE", "--store", "typo.db"], "no store at"),
         (["enroll", "s-2", "EYE", "--eye", "middle"], "left or right"),
         (["enroll", "s-2", "EYE", "--store", "no/folder.db"], "no/folder.db"),
         (["enroll", "s-2", "EYE"], "already enrolled"),
@@ -87,13 +87,40 @@ def test_demo(cli, tmp_path):
         assert brightest - darkest > 100
 
 
+def test_bulk_enrollment_reports_failures_and_can_run_again(cli, eye, tmp_path):
+    rows = [("007", eye(1)), ("007", eye(1, 1)), ("007", eye(2)), ("alias", eye(1, 2))]
+    rows += [
+        ("shut", eye(3, openness=0)),
+        ("lost", "nowhere.png"),
+        ("tie", eye(4)),
+        ("tie", eye(5)),
+    ]
+    lines = [f"{path};{subject};L" for subject, path in rows]
+    (tmp_path / "people.csv").write_text("\n".join(["Path;Subject;Eye", *lines]))
+    first, second = (cli("enroll-all", "people.csv", "--json") for _ in range(2))
+    failed = [each["subject"] for each in json.loads(first.out)["failures"]]
+    assert (first.code, failed) == (3, ["007", "alias", "shut", "lost", "tie", "tie"])
+    assert json.loads(second.out) == json.loads(first.out) | {"enrolled": 0, "unchanged": 1}
+    assert [(s["subject"], s["templates"]) for s in json.loads(cli("subjects", "--json").out)] == [
+        ("007", 2)
+    ]
+
+
 def test_bench_times_every_interface(cli, monkeypatch):
-    monkeypatch.setattr("irislatch.bench.speed.EYES", 3)
-    monkeypatch.setattr("irislatch.bench.speed.LARGE_GALLERY_BITS", 4096 * 2000)
-    found = json.loads(cli("bench", "--seconds", 0, "--json").out)
-    assert len(found["networks"]) == 3
-    timed = {each["what"] for each in found["results"]}
-    assert timed > {"compare", "Verifier.verify", "process: irislatch verify"}
+    monkeypatch.setattr("irislatch.speed.rig.EYES", 4)
+    monkeypatch.setattr("irislatch.speed.library.BATCH_IMAGES", 6)
+    monkeypatch.setattr("irislatch.speed.interfaces.CLIENTS", 2)
+    parts = "encode,match,store,command,service,camera,batch"
+    result = cli("bench", "--seconds", 0, "--large", 50, "--only", parts, "--json")
+    timed = {each["what"].split(",")[0] for each in json.loads(result.out)["results"]}
+    assert timed > {"compare", "Verifier.verify", "irislatch verify", "POST /v1/verify", "camera"}
+
+
+@pytest.mark.usefixtures("enrolled")
+def test_verify_loads_no_numba(eye):
+    command = [sys.executable, "-X", "importtime", "-m", "irislatch", "verify", "s-1", eye(1, 1)]
+    imported = subprocess.run(command, check=True, capture_output=True, text=True).stderr
+    assert ("onnxruntime" in imported, "numba" in imported) == (True, False)
 
 
 def test_help_loads_nothing_heavy():

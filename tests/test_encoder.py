@@ -15,7 +15,7 @@ from irislatch.inference.bundle import SHIPPED, bundle_folder
 from irislatch.synthetic.eyes import Shot, render_eye
 from irislatch.vision.binarize import Binarization, binarize
 from irislatch.vision.circles import Boundaries, Circle, pixel_grid
-from irislatch.vision.focus import edge_blur
+from irislatch.vision.focus import PupilEdge
 from irislatch.vision.images import read_gray
 from irislatch.vision.pyramid import Pyramid
 from irislatch.vision.unwrap import OFF_FRAME, unwrap
@@ -74,7 +74,7 @@ def test_binarize_masks_hidden_and_fragile_bits(mean_of, ones):
 def test_edge_blur_recovers_the_blur_whatever_the_mask(seen):
     image, truth, _ = render_eye(1, Shot(blur=4, openness=1.1))
     visible = np.full((32, 256), seen, np.float32)
-    assert edge_blur(Pyramid(image), truth, visible) == pytest.approx(4 / 105, rel=0.2)
+    assert PupilEdge.of(Pyramid(image), truth, visible).blur() == pytest.approx(4 / 105, rel=0.2)
 
 
 def test_nan_never_becomes_a_template():

@@ -29,12 +29,14 @@ def labeled_codes(people, takes=3, flipped=0.1, seed=0):
 @pytest.mark.parametrize("tail", [200_000, 300])
 def test_figures_equal_those_from_a_plain_list_of_pairs(monkeypatch, tail):
     monkeypatch.setattr(scores, "TAIL_PAIRS", tail)
+    monkeypatch.setattr(scores, "TILE_ROWS", 16)
+    monkeypatch.setattr(scores, "TILE_COLUMNS", 32)
     samples, templates = labeled_codes(40, flipped=0.38)
     matrix = np.array([[compare(a, b).distance for a in templates] for b in templates])
     np.fill_diagonal(matrix, np.inf)
     same = np.arange(120) // 3 == np.arange(120)[:, None] // 3
     genuine, impostor = matrix[np.triu(same, 1)], np.sort(matrix[np.triu(~same, 1)])
-    found = measure_accuracy(score_pairs(samples, templates), impostor[20])
+    found = measure_accuracy(score_pairs(samples, templates), lambda _: impostor[20])
 
     fnmr = found.fnmr_at_fmr["1e-3"]
     assert (found.genuine_pairs, found.impostor_pairs) == (120, 7020)
@@ -52,7 +54,7 @@ def test_figures_equal_those_from_a_plain_list_of_pairs(monkeypatch, tail):
 def test_a_refusal_fails_its_pairs_and_widens_the_interval_by_subject():
     samples, templates = labeled_codes(40)
     templates[:3] = ["no_eye"] * 3
-    found = measure_accuracy(score_pairs(samples, templates), 0.3)
+    found = measure_accuracy(score_pairs(samples, templates), lambda _: 0.3)
     assert found.refusals == {"no_eye": 3}
     assert found.impostor_pairs == 117 * 114 / 2
     assert found.eer.value == pytest.approx(1 / 40)

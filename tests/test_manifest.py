@@ -1,7 +1,7 @@
 import pytest
 
 from irislatch import IrisError
-from irislatch.bench.folders import read_folder
+from irislatch.folders import read_folder
 from irislatch.manifest import Sample, read_manifest, write_manifest
 from irislatch.vision.circles import Boundaries, Circle
 
@@ -28,6 +28,7 @@ def test_another_column_can_name_the_subject(tmp_path):
     [
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace(",", ";"),
+        CLEAN.replace(",", "\t").encode("utf-16"),
         CLEAN.replace(",", "\t"),
         "Our eyes,,,\n\n" + CLEAN + ",,,\n",
         CLEAN.replace("path,subject", " Path , SUBJECT").replace("left", " OS").replace("/", "\\"),
@@ -42,7 +43,7 @@ def test_spreadsheets_read_like_a_clean_file(tmp_path, text):
     [
         ("", "needs a header"),
         ("path,subject,eye\n", "lists no"),
-        (CLEAN.encode("utf-16"), "UTF-8"),
+        ((CLEAN + "3.png,Zoë,left,test").encode("cp1252"), "UTF-8"),
         (CLEAN + "3.png,,left,test", "row 4: the subject is missing"),
         (CLEAN + "3.png,8,both,test", "row 4: the eye must be"),
         (CLEAN + "3.png,8,left,tset", "row 4: the split must be"),

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from codes import FORMAT, noisy_copy, random_template, reference_distance
 from irislatch import Gallery, IrisError, Template, compare
-from irislatch.matching.gallery import SEGMENT
+from irislatch.matching import blocks
+from irislatch.matching import gallery as galleries
 from irislatch.template import CodeFormat
 
 
@@ -81,13 +82,47 @@ def test_search_names_each_key_once_nearest_first(rng):
 
 
 @pytest.mark.parametrize("threads", [1, 3])
-def test_a_gallery_of_several_segments_keeps_its_order(rng, threads):
+def test_a_gallery_of_several_segments_keeps_its_order(rng, threads, monkeypatch):
+    monkeypatch.setattr(blocks, "SEGMENT_BYTES", 2**19)
     pool, gallery = [random_template(rng) for _ in range(7)], Gallery(threads)
-    for key in range(2 * SEGMENT + 5):
-        gallery.add(key, pool[key % 7])
+    for key in range(1300):
+        gallery.add(key % 100, pool[key % 7])
+        if key % 333 == 0:
+            gallery.distances(pool[1])
     expected = np.resize([compare(pool[0], each).distance for each in pool], len(gallery))
     assert np.array_equal(gallery.distances(pool[0]), expected)
-    assert np.array_equal(gallery.distances(pool[0], first=SEGMENT + 3), expected[: SEGMENT + 3])
+    assert (gallery.remove(14), gallery.remove(14), len(gallery)) == (13, 0, 1287)
+    assert np.array_equal(gallery.distances(pool[0]), np.delete(expected, np.s_[14::100]))
+    assert {each.key for each in gallery.search(pool[0], top=200)} == set(range(100)) - {14}
+
+
+@pytest.mark.parametrize("within", [0.25, 0.32])
+def test_the_first_pass_keeps_mates_at_every_shift_and_skips_most_strangers(
+    rng, within, monkeypatch
+):
+    monkeypatch.setattr(galleries, "EXACT_UP_TO", 0)
+    gallery, probes = Gallery(), [random_template(rng) for _ in range(15)]
+    strangers = rng.bytes(700 * FORMAT.packed_bytes)
+    for number, probe in enumerate(probes):
+        gallery.extend([None] * 700, strangers, FORMAT)
+        gallery.add(number, noisy_copy(rng, probe, within - 0.03, number - 7))
+    for number, probe in enumerate(probes):
+        assert gallery.search(probe, 2, within=within)[0] == (
+            number,
+            gallery.distances(probe).min(),
+        )
+        assert len(gallery._blocks.shortlist(probe, within)[0]) == 512
+
+
+def test_a_probe_with_few_bits_skips_the_first_pass(rng, monkeypatch):
+    monkeypatch.setattr(galleries, "EXACT_UP_TO", 0)
+    gallery, ones = (
+        Gallery(),
+        Template(np.ones(FORMAT.shape, bool), random_template(rng).mask, FORMAT),
+    )
+    gallery.extend(range(900), rng.bytes(900 * FORMAT.packed_bytes), FORMAT)
+    gallery.add("mate", noisy_copy(rng, ones))
+    assert gallery.search(ones)[0].key == "mate"
 
 
 @given(formats(), st.integers(0, 99))

@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -6,25 +9,25 @@ import onnx
 import onnxruntime
 import pytest
 import torch
-from rich.progress import Progress
 
 from irislatch import Encoder, IrisError, compare
-from irislatch.inference.bundle import SHIPPED, Bundle, bundle_folder
+from irislatch.inference.bundle import NETWORKS, SHIPPED, Bundle, bundle_folder
+from irislatch.inference.engine_builder import input_shape
 from irislatch.manifest import read_manifest, write_manifest
 from irislatch.synthetic.dataset import render_samples
 from irislatch.synthetic.eyes import Shot, render_eye
 from irislatch.vision.images import read_gray
+from irislatch_deploy import precision
 from irislatch_deploy.export import to_bundle
 from irislatch_deploy.onnx_graph import Graph
 from irislatch_trainer import run
 from irislatch_trainer.cameras import hold_out
 from irislatch_trainer.circle_fit import fit_boundaries
 from irislatch_trainer.clutter import clear_iris
-from irislatch_trainer.recipe import RECIPES, Schedule
+from irislatch_trainer.recipe import RECIPES, LocatorPlan, Recipe, Schedule
 from irislatch_trainer.train import train
 from irislatch_trainer.weights import Weights, fingerprint
-
-QUIET = Progress(disable=True)
+from stores import QUIET
 
 
 @pytest.fixture(scope="module")
@@ -89,6 +92,87 @@ def test_a_resumed_run_equals_an_unbroken_one(manifest, tmp_path, monkeypatch):
         train([manifest], tmp_path / "whole", recipe, QUIET, seed=1)
 
 
+def test_two_processes_train_one_model(manifest, tmp_path):
+    script = tmp_path / "train.py"
+    script.write_text(f"""
+import os, torch
+from dataclasses import replace
+from pathlib import Path
+from rich.progress import Progress
+from irislatch_trainer import train
+from irislatch_trainer.recipe import RECIPES, Schedule
+from irislatch_trainer.weights import Weights, fingerprint
+
+fit = train.Run.fit
+def fit_and_tell(run, name, network, *rest):
+    fit(run, name, network, *rest)
+    Path(f"{{run.folder}}-{{run.team.rank}}").write_text(fingerprint(network))
+train.Run.fit = fit_and_tell
+recipe = replace(RECIPES["fine-tune"], feat_net=Schedule(3, 3, 1e-3))
+folder = Path("of-" + os.environ.get("WORLD_SIZE", "1"))
+train.train([Path({str(manifest)!r})], folder, recipe, Progress(disable=True), base="paper", workers=0)
+""")
+    launcher = [
+        "-m",
+        "torch.distributed.run",
+        "--nproc-per-node=2",
+        "--rdzv-backend=c10d",
+        "--rdzv-endpoint=127.0.0.1:0",
+        "--local-addr=127.0.0.1",
+    ]
+    for way in (launcher, []):
+        subprocess.run(
+            [sys.executable, *way, script],
+            cwd=tmp_path,
+            check=True,
+            env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"},
+        )
+    first, second, alone = (
+        (tmp_path / name).read_text() for name in ("of-2-0", "of-2-1", "of-1-0")
+    )
+    assert first == second == fingerprint(Weights.load(tmp_path / "of-2").feat_net) != alone
+
+
+def test_every_stage_runs_in_mixed_precision(manifest, tmp_path, monkeypatch):
+    monkeypatch.setattr(run, "has_fast_bfloat16", lambda _: True)
+    monkeypatch.setattr("irislatch_trainer.train.DISTANT_EYES", 6)
+    brief = Schedule(1, 4, 1e-4)
+    recipe = Recipe(None, 6, LocatorPlan(None, 4, brief), brief, brief)
+    train([manifest], tmp_path, recipe, QUIET, workers=0)
+    base, tuned = (Weights.load(folder).networks for folder in (bundle_folder("default"), tmp_path))
+    for before, after in zip(base.parameters(), tuned.parameters(), strict=True):
+        assert 0 < (before - after).abs().max() < 1e-3
+
+
+def test_only_precisions_that_make_no_more_errors_are_kept(
+    cli, manifest, tmp_path, monkeypatch, eye
+):
+    to_int8 = precision._to_int8
+
+    def with_wrong_ranges(graph, calls):
+        is_feat_net = len(calls[0]) == 2
+        return to_int8(
+            graph, [(strip, mask * 12) for strip, mask in calls] if is_feat_net else calls
+        )
+
+    monkeypatch.setattr(precision, "RANGE_IMAGES", 6)
+    monkeypatch.setattr(precision, "_to_int8", with_wrong_ranges)
+    write_manifest(few := manifest.with_name("few.csv"), read_manifest(manifest, "all")[:30])
+    shipped = Bundle.load()
+    Bundle(shipped.manifest, {}).with_networks({n: shipped.graph(n) for n in NETWORKS}).save(
+        tmp_path / "plain"
+    )
+    result = cli("quantize", few, "--bundle", "plain", "--out", "light", "--json")
+    assert (result.code, [each["passes"] for each in json.loads(result.out)["results"]]) == (
+        3,
+        [True, False],
+    )
+    half = Encoder(tmp_path / "light", precision="fp16").encode(eye(1))
+    assert compare(half, Encoder().encode(eye(1))).distance < 0.01
+    with pytest.raises(IrisError, match="fp32 or fp16, not 'int8'"):
+        Encoder(tmp_path / "light", precision="int8")
+
+
 def test_held_out_subjects_are_not_trained_on(manifest):
     samples = read_manifest(manifest, "train")
     kept, aside = hold_out(samples, manifest)
@@ -110,7 +194,11 @@ def test_shipped_graphs_are_their_weights_at_opset_17(name, eye):
         assert [opset.version for opset in model.opset_import] == [17]
         session, rng = onnxruntime.InferenceSession(graph), np.random.default_rng(0)
         feed = {
-            each.name: rng.random((3, *each.shape[1:]), np.float32) for each in session.get_inputs()
+            each.name: rng.random(
+                (3, *input_shape([-1 if isinstance(n, str) else n for n in each.shape], 64)[1:]),
+                np.float32,
+            )
+            for each in session.get_inputs()
         }
         (batch,), (last,) = (
             session.run(None, feed),

@@ -1,7 +1,5 @@
 import sqlite3
-import stat
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import numpy as np
 import pytest
@@ -9,23 +7,17 @@ import pytest
 from codes import random_template
 from irislatch import (
     CaptureRejected,
-    Encoder,
     EnrollmentConflict,
     IrisError,
     Template,
     UnknownSubject,
     Verifier,
 )
-from irislatch.store.file import Store
-from irislatch.store.records import Records
+from irislatch.store.people import People
+from irislatch.vision.images import read_gray
+from stores import plant
 
 BLANK = np.zeros((480, 640), np.uint8)
-
-
-def plant(store, subject, templates):
-    """Write past the enrollment checks."""
-    with closing(Store(store)) as opened, opened.transaction(write=True) as records:
-        records.add(subject, "left", templates)
 
 
 def test_the_three_outcomes(verifier, eye):
@@ -99,23 +91,22 @@ def test_failures_leave_no_trace(verifier, store, eye):
     fail_in_every_way()
     assert not store.exists()
     verifier.enroll("s-1", eye(1))
-    before = store.read_bytes()
+    before = verifier.subjects(), verifier.admin.audit()
     fail_in_every_way()
-    assert store.read_bytes() == before
+    assert (verifier.subjects(), verifier.admin.audit()) == before
 
 
-def test_an_enrollment_is_one_transaction(verifier, store, eye, monkeypatch):
-    add = Records.add
+def test_an_enrollment_is_one_transaction(verifier, eye, monkeypatch):
+    add = People.add_irises
 
     def add_then_fail(*arguments):
         add(*arguments)
         raise sqlite3.OperationalError("database or disk is full")
 
     with monkeypatch.context() as patch:
-        patch.setattr(Records, "add", add_then_fail)
+        patch.setattr(People, "add_irises", add_then_fail)
         with pytest.raises(IrisError, match="disk is full"):
             verifier.enroll("s-1", [eye(1), eye(1, 1)])
-    assert store.stat().st_size == 0
     assert verifier.subjects() == []
     assert verifier.enroll("s-1", eye(1)).added == 1
 
@@ -158,61 +149,43 @@ def test_racing_enrollments_of_one_eye_admit_one(store, eye):
     ]
 
 
-def test_erasure_holds_at_once_for_others_and_leaves_no_bytes(verifier, store, encoder, eye):
-    verifier.enroll("stays", eye(2))
-    verifier.enroll("leaves-4711", eye(1))
+def test_a_mirrored_eye_is_a_duplicate(verifier, eye):
+    verifier.enroll("s-1", eye(1), "left")
+    mirrored = read_gray(eye(1, 1))[:, ::-1]
+    assert not verifier.identify(mirrored)
+    for subject, cause in (("s-2", "already enrolled as 's-1'"), ("s-1", "the left eye")):
+        with pytest.raises(EnrollmentConflict, match=cause):
+            verifier.enroll(subject, mirrored, "right")
+
+
+def test_a_duplicate_can_be_allowed_on_the_record(verifier, eye):
+    verifier.enroll("s-1", eye(1))
+    assert verifier.enroll("s-2", eye(1, 1), allow_duplicate=True).added == 1
+    assert ("duplicate_override", "s-2") in [(e.event, e.subject) for e in verifier.admin.audit()]
+
+
+def test_replacing_an_eye_keeps_the_other(verifier, store, eye):
+    verifier.enroll("s-1", eye(1))
+    verifier.enroll("s-1", eye(1, 1), "left")
+    verifier.enroll("s-1", eye(2), "right")
+    with pytest.raises(IrisError, match="which eye"):
+        verifier.enroll("s-1", eye(3), replace=True)
+    with pytest.raises(EnrollmentConflict):
+        verifier.enroll("s-1", eye(2), "left", replace=True)
     assert verifier.identify(eye(1, 1))
-    secrets = b"leaves-4711", encoder.encode(eye(1)).to_bytes()[300:360]
-    assert all(secret in store.read_bytes() for secret in secrets)
     with Verifier(store) as other:
-        assert other.erase("leaves-4711") == 1
-    assert not any(
-        secret in file.read_bytes() for secret in secrets for file in store.parent.iterdir()
-    )
-    assert verifier.identify(eye(1, 1)).outcome == "no_match"
-    assert verifier.identify(eye(2, 1)).subject == "stays"
-    assert verifier.enroll("back", eye(1)).added == 1
+        other.enroll("s-1", eye(3), "left", replace=True)
+    assert [bool(verifier.identify(eye(n, 1))) for n in (1, 2, 3)] == [False, True, True]
 
 
-def test_a_store_brings_its_own_bundle(store, eye):
-    with Verifier(store, bundle="paper") as verifier:
-        verifier.enroll("s-1", eye(1))
-    with Verifier(store) as verifier:
-        assert verifier.encoder.bundle == Encoder("paper").bundle
-        assert verifier.verify("s-1", eye(1, 1))
-    with (
-        Verifier(store, bundle="default") as verifier,
-        pytest.raises(IrisError, match="holds code"),
-    ):
-        verifier.enroll("s-2", eye(2))
-
-
-def test_only_its_owner_can_read_a_store(verifier, store, eye):
+def test_a_conflict_on_the_second_eye_leaves_no_trace_of_the_first(verifier, eye):
     verifier.enroll("s-1", eye(1))
-    assert stat.S_IMODE(store.stat().st_mode) == 0o600
-
-
-@pytest.mark.parametrize(
-    ("script", "cause"),
-    [
-        ("PRAGMA user_version = 2", "newer irislatch"),
-        ("PRAGMA application_id = 0", "another program"),
-    ],
-)
-def test_other_databases_are_refused_untouched(verifier, store, eye, script, cause):
-    verifier.enroll("s-1", eye(1))
-    with closing(sqlite3.connect(store)) as connection:
-        connection.executescript(script)
-    before = store.read_bytes()
-    with pytest.raises(IrisError, match=cause):
-        verifier.enroll("s-2", eye(2))
-    assert store.read_bytes() == before
-
-
-def test_a_file_that_is_no_database(verifier, store):
-    store.write_text("Dear diary, " * 99)
-    with pytest.raises(IrisError, match="not a database"):
-        verifier.subjects()
+    with pytest.raises(EnrollmentConflict):
+        verifier.enroll("s-2", {"left": eye(2), "right": eye(1, 1)})
+    with pytest.raises(EnrollmentConflict, match="the left eye"):
+        verifier.enroll("s-2", {"left": eye(2), "right": eye(2, 1)})
+    verifier.enroll("s-3", eye(3))
+    assert [verifier.identify(eye(n, 1)).subject for n in (2, 3)] == [None, "s-3"]
 
 
 def test_subject_ids_are_text(verifier, eye):

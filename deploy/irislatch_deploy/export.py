@@ -1,13 +1,12 @@
 """From a finished run to a bundle."""
 
 import hashlib
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import torch
 from rich.progress import Progress
-from torch import Tensor, nn
+from torch import nn
 
 from irislatch.bench.calibrate import fit_calibration
 from irislatch.bench.evaluate import score_set
@@ -15,13 +14,10 @@ from irislatch.calibration import Calibration
 from irislatch.encoder import Encoder
 from irislatch.errors import IrisError
 from irislatch.inference.bundle import FEAT_NET, LOCATOR, MASK_NET, Bundle, BundleManifest, digests
+from irislatch.inference.check_inputs import check_inputs
 from irislatch.manifest import read_manifest
-from irislatch.synthetic.eyes import Shot, render_eye
 from irislatch.template import CodeFormat
-from irislatch.vision.locate import View, look
-from irislatch.vision.maps import to_levels
-from irislatch.vision.pyramid import Pyramid
-from irislatch.vision.unwrap import unwrap
+from irislatch.vision.locate import GLANCE_SIZE, VIEW_SIZE
 from irislatch_deploy.onnx_graph import Graph
 from irislatch_trainer.networks import STRIP_SHAPE, visible_iris
 from irislatch_trainer.weights import WEIGHTS, Weights, fingerprint
@@ -38,11 +34,8 @@ def export_bundle(run: Path, out: Path, progress: Progress) -> tuple[Bundle, flo
 
     # Scores come from the runtime itself, on the subjects that training set aside.
     encoder = Encoder(bundle)
-    cameras = [score_set(encoder, read_manifest(each, "train"), progress)[0] for each in held_out]
-    calibration = fit_calibration(cameras)
-    bundle = replace(
-        bundle, manifest=bundle.manifest.model_copy(update={"calibration": calibration})
-    )
+    cameras = [score_set(encoder, read_manifest(each, "train"), progress) for each in held_out]
+    bundle = bundle.with_calibration(fit_calibration(cameras))
     bundle.save(out)
     weights.save(out / WEIGHTS)
     return bundle, error
@@ -50,8 +43,11 @@ def export_bundle(run: Path, out: Path, progress: Progress) -> tuple[Bundle, flo
 
 def to_bundle(weights: Weights) -> tuple[Bundle, float]:
     """The checked graphs, not yet calibrated."""
-    views, strips = _check_inputs()
-    visible = visible_iris(weights.mask_net, strips)[:, :1]
+    eyes = check_inputs(STRIP_SHAPE, VIEW_SIZE, lambda strip: _visible(weights, strip))
+    (views,), (strips, visible) = (
+        [torch.from_numpy(np.array(images))[:, None] for images in zip(*eyes[name], strict=True)]
+        for name in (LOCATOR, FEAT_NET)
+    )
     graphs = {
         LOCATOR: (
             Graph(weights.locator, lambda net, view: net(view).sigmoid()),
@@ -76,6 +72,7 @@ def to_bundle(weights: Weights) -> tuple[Bundle, float]:
             _code_id(weights), design.code_shape, design.max_shift, design.full_overlap
         ),
         strip_shape=STRIP_SHAPE,
+        glance_size=GLANCE_SIZE,
         binarization=design.binarization,
         calibration=MATCH_NOTHING,
         parameters=parameters,
@@ -84,14 +81,8 @@ def to_bundle(weights: Weights) -> tuple[Bundle, float]:
     return Bundle(manifest, networks), max(errors)
 
 
-def _check_inputs() -> tuple[Tensor, Tensor]:
-    views, strips = [], []
-    for identity in range(8):
-        image, boundaries, _ = render_eye(identity, Shot.random(identity, (320, 240)))
-        frame = Pyramid(image)
-        views += [[look(frame, View.whole(frame))], [look(frame, View.close_up(boundaries.iris))]]
-        strips.append([to_levels(unwrap(frame, boundaries, STRIP_SHAPE))])
-    return torch.from_numpy(np.array(views)), torch.from_numpy(np.array(strips))
+def _visible(weights: Weights, strip: np.ndarray) -> np.ndarray:
+    return visible_iris(weights.mask_net, torch.from_numpy(strip)[None, None])[0].numpy()
 
 
 def _code_id(weights: Weights) -> str:

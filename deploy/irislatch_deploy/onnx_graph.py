@@ -28,12 +28,13 @@ class Graph(nn.Module):
         return self._apply_network(self.network, *inputs)
 
     def to_onnx(self, inputs: dict[str, Tensor], output: str) -> bytes:
-        """The batch size stays open."""
+        """The batch size stays open, and so does the size of the locator's view."""
+        open_axes = {0: "batch"} | ({2: "rows", 3: "columns"} if "view" in inputs else {})
         graph = io.BytesIO()
         with warnings.catch_warnings():
             # The newer exporter starts at opset 18, so the deprecated one is the right one.
             warnings.simplefilter("ignore", DeprecationWarning)
-            # Only the batch size varies, so the sizes that tracing freezes are constants.
+            # The sizes that tracing freezes are those of strips, which never vary.
             warnings.simplefilter("ignore", torch.jit.TracerWarning)
             warnings.filterwarnings("ignore", "Constant folding")
             torch.onnx.export(
@@ -42,7 +43,7 @@ class Graph(nn.Module):
                 graph,  # type: ignore[arg-type]
                 input_names=list(inputs),
                 output_names=[output],
-                dynamic_axes={name: {0: "batch"} for name in [*inputs, output]},
+                dynamic_axes=dict.fromkeys(inputs, open_axes) | {output: {0: "batch"}},
                 opset_version=OPSET,
                 dynamo=False,
             )

@@ -8,7 +8,8 @@ from irislatch.errors import CaptureRejected, EnrollmentConflict, IrisError, Unk
 if TYPE_CHECKING:
     from irislatch.decision import Decision
     from irislatch.encoder import Encoder
-    from irislatch.matching.gallery import Gallery, compare
+    from irislatch.matching.gallery import Gallery
+    from irislatch.matching.pair import compare
     from irislatch.template import Template
     from irislatch.verifier import Verifier
 
@@ -32,7 +33,7 @@ _HOMES = {
     "Gallery": "matching.gallery",
     "Template": "template",
     "Verifier": "verifier",
-    "compare": "matching.gallery",
+    "compare": "matching.pair",
 }
 
 

@@ -1,71 +1,115 @@
 """From an image to a template."""
 
 import os
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
+from irislatch.assessment import Assessment
 from irislatch.decision import DEFAULT_FMR
-from irislatch.inference.bundle import NETWORKS, Bundle
-from irislatch.inference.onnx_runner import OnnxRunner
+from irislatch.errors import CaptureRejected, Eye
+from irislatch.inference.bundle import Bundle
+from irislatch.inference.networks import Networks
+from irislatch.stages import Capture, Stages
 from irislatch.template import Template
 from irislatch.vision.binarize import binarize
 from irislatch.vision.circles import Boundaries
-from irislatch.vision.images import ImageSource, read_gray
-from irislatch.vision.locate import locate
+from irislatch.vision.images import ImageSource, read_pictures
+from irislatch.vision.locate import Sighting, find_eyes
 from irislatch.vision.maps import to_levels
 from irislatch.vision.pyramid import Pyramid
-from irislatch.vision.quality import Quality, assess, require_usable
+from irislatch.vision.quality import MIN_RADIUS, assess
 from irislatch.vision.unwrap import unwrap
 
 BundleSource = Bundle | str | os.PathLike[str]
 
 
-class Stages(NamedTuple):
-    """What each step made of one image."""
-
-    image: np.ndarray
-    boundaries: Boundaries
-    strip: np.ndarray
-    visible: np.ndarray  # the chance that a point of the strip is clear iris
-    between_lids: np.ndarray  # the same, with lashes and glints left in
-    features: np.ndarray
-    template: Template
-    quality: Quality
-
-
 class Encoder:
     """Threads may share one encoder; `threads` is how many cores a single image may use."""
 
-    def __init__(self, bundle: BundleSource = "default", *, threads: int = 1) -> None:
+    def __init__(
+        self,
+        bundle: BundleSource = "default",
+        *,
+        threads: int = 1,
+        backend: str = "cpu",
+        precision: str = "fp32",
+    ) -> None:
         self.bundle = bundle if isinstance(bundle, Bundle) else Bundle.load(bundle)
-        self._locator, self._mask_net, self._feat_net = (
-            OnnxRunner(self.bundle.networks[name], threads) for name in NETWORKS
-        )
+        self.networks = Networks(self.bundle, backend, precision, threads)
+        self.backend, self._precision = self.networks.name, precision
+
+    def __enter__(self) -> "Encoder":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Frees a GPU's memory. On the CPU there is no need."""
+        self.networks.close()
+
+    @property
+    def code_id(self) -> str:
+        return self.bundle.manifest.code.id
+
+    def __reduce__(self) -> tuple[Callable[[Bundle], "Encoder"], tuple[Bundle]]:
+        """A cluster's workers run it on their CPUs."""
+        return partial(type(self), precision=self._precision), (self.bundle,)
 
     def encode(self, source: ImageSource, *, to_enroll: bool = False) -> Template:
-        """Turn one eye image into a template, or raise CaptureRejected."""
+        """Turn an eye image into a template, or raise CaptureRejected."""
         stages = self.inspect(source)
-        require_usable(stages.quality, to_enroll=to_enroll)
+        if flaw := stages.quality.flaw(to_enroll=to_enroll):
+            raise CaptureRejected(flaw)
         return stages.template
 
     def inspect(self, source: ImageSource) -> Stages:
-        """Every stage's output, however poor. Raises CaptureRejected only if there is no eye."""
-        manifest = self.bundle.manifest
-        image = read_gray(source)
-        frame = Pyramid(image)
-        boundaries = locate(frame, self._locator).boundaries
-        strip = unwrap(frame, boundaries, manifest.strip_shape)
+        """Every stage's output for the best eye, however poor. Refuses only if there is none."""
+        return max(self.captures(source), key=lambda capture: capture.score).stages
+
+    def assess(self, source: ImageSource) -> list[Assessment]:
+        """A score and the ISO/IEC 29794-6 measures, for each eye."""
+        return list(map(Assessment.of, self.captures(source)))
+
+    def captures(self, source: ImageSource) -> Iterator[Capture]:
+        """Every eye of an image or an ISO record; at least one."""
+        for picture in read_pictures(source):
+            frame = Pyramid(picture.pixels)
+            if not (eyes := self.find(frame)):
+                is_tiny = min(picture.pixels.shape) < 2 * MIN_RADIUS
+                yield Capture(picture.eye, "iris_too_small" if is_tiny else "no_eye")
+            for eye, sighting in eyes.items():
+                label = picture.eye if eye == "unknown" else eye
+                yield Capture(label, self.describe(frame, sighting.boundaries))
+
+    def find(self, frame: Pyramid, near: Boundaries | None = None) -> dict[Eye, Sighting]:
+        return find_eyes(frame, self.networks.locator, self.bundle.manifest.glance_size, near)
+
+    def describe(self, frame: Pyramid, boundaries: Boundaries) -> Stages:
+        strip = unwrap(frame, boundaries, self.bundle.manifest.strip_shape)
         levels = to_levels(strip)
         masks = self._segment(levels)
-        features = self._feat_net(levels, masks[0])
-        template = binarize(features, masks[0], manifest.binarization, manifest.code)
+        features, template = self._to_template(levels, masks[0])
         quality = assess(frame, boundaries, strip, masks[0], template)
-        return Stages(image, boundaries, strip, masks[0], masks[-1], features, template, quality)
+        return Stages(
+            frame.image, boundaries, strip, masks[0], masks[-1], features, template, quality
+        )
+
+    def mirrored(self, stages: Stages) -> Template:
+        """The template of the same eye in a mirror, which no shift can turn into the original."""
+        return self._to_template(to_levels(stages.strip[:, ::-1]), stages.visible[:, ::-1].copy())[
+            1
+        ]
 
     def threshold(self, fmr: float = DEFAULT_FMR) -> float:
         """Distances at or below this match, at the given false match rate per comparison."""
         return self.bundle.manifest.calibration.threshold(fmr)
 
     def _segment(self, strip: np.ndarray) -> np.ndarray:
-        return self._mask_net(strip)
+        return self.networks.mask_net(strip)
+
+    def _to_template(self, strip: np.ndarray, visible: np.ndarray) -> tuple[np.ndarray, Template]:
+        features, manifest = self.networks.feat_net(strip, visible), self.bundle.manifest
+        return features, binarize(features, visible, manifest.binarization, manifest.code)

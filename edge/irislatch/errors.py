@@ -1,7 +1,12 @@
 """Everything that irislatch raises on purpose."""
 
-from typing import Literal
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Literal
 
+if TYPE_CHECKING:
+    from pydantic import ValidationError
+
+Eye = Literal["left", "right", "unknown"]  # from the subject's side
 Reason = Literal[
     "no_eye",
     "iris_too_small",
@@ -12,6 +17,8 @@ Reason = Literal[
     "too_little_overlap",
     "captures_disagree",
     "ambiguous",
+    "expired",
+    "clock_wrong",
 ]
 
 ADVICE: dict[Reason, str] = {
@@ -24,6 +31,8 @@ ADVICE: dict[Reason, str] = {
     "too_little_overlap": "Open your eye wider and look straight into the camera.",
     "captures_disagree": "Take the pictures again, all of the same eye.",
     "ambiguous": "Try again, or give your ID.",
+    "expired": "Your enrollment has expired. Please ask for help.",
+    "clock_wrong": "This device's clock is wrong. Please ask for help.",
 }
 
 
@@ -45,9 +54,53 @@ class CaptureRejected(IrisError):
         return f"{where}{self.reason.replace('_', ' ')}. {self.advice}"
 
 
+class UnreadableImage(IrisError):
+    """The file or array is no image, or is past a limit."""
+
+
 class UnknownSubject(IrisError):
     """Nobody is enrolled under this ID."""
 
 
 class EnrollmentConflict(IrisError):
     """The enrollment contradicts one that the store already holds."""
+
+
+class LockedOut(IrisError):
+    """Too many attempts in a row have failed for this ID."""
+
+    def __init__(self, seconds: int) -> None:
+        super().__init__(seconds)
+        self.seconds = seconds
+
+    def __str__(self) -> str:
+        return f"Too many failed attempts. Try again in {self.seconds} seconds."
+
+
+class BackendError(IrisError):
+    """The GPU backend cannot run here, or has failed."""
+
+
+class CameraError(IrisError):
+    """The camera cannot be opened, or has stopped."""
+
+
+class CameraBusy(CameraError):
+    """Another attempt is using the camera."""
+
+
+class StoreError(IrisError):
+    """The store cannot be read or written."""
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    if missing := [name for name in modules if not find_spec(name)]:
+        raise IrisError(f"This needs {' and '.join(missing)}: install irislatch's `{extra}` extra")
+
+
+def describe_invalid(error: "ValidationError") -> str:
+    """The first fault, by the name of its field."""
+    first = error.errors()[0]
+    field = ".".join(map(str, first["loc"]))
+    fault = "there is no such key" if first["type"] == "extra_forbidden" else first["msg"]
+    return f"{field}: {fault}".removeprefix(": ").replace("Value error, ", "")

@@ -7,12 +7,21 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from irislatch.errors import IrisError
+from irislatch.errors import Eye, IrisError
+from irislatch.files import read_text
+from irislatch.subject import normalize
 from irislatch.vision.circles import Boundaries, Circle
 
 REQUIRED = ["path", "subject", "eye"]
 CIRCLES = ["pupil_x", "pupil_y", "pupil_r", "iris_x", "iris_y", "iris_r"]
-EYES = {"left": "left", "l": "left", "os": "left", "right": "right", "r": "right", "od": "right"}
+EYES: dict[str, Eye] = {
+    "left": "left",
+    "l": "left",
+    "os": "left",
+    "right": "right",
+    "r": "right",
+    "od": "right",
+}
 SPLITS = ["train", "test"]
 
 
@@ -20,13 +29,13 @@ SPLITS = ["train", "test"]
 class Sample:
     path: Path
     subject: str
-    eye: str
+    eye: Eye
     split: str = ""
     mask: Path | None = None
     boundaries: Boundaries | None = None
 
     @property
-    def identity(self) -> tuple[str, str]:
+    def identity(self) -> tuple[str, Eye]:
         """One person's two eyes are as different as strangers'."""
         return self.subject, self.eye
 
@@ -36,12 +45,8 @@ def read_manifest(
 ) -> list[Sample]:
     """The rows of one split, or of "all". A manifest that names no splits is used whole."""
     try:
-        lines = io.StringIO(path.read_text(encoding="utf-8-sig")).readlines()
+        lines = io.StringIO(read_text(path), newline=None).readlines()
         samples = _parse(lines, path.resolve().parent, subject_column.lower())
-    except OSError as error:
-        raise IrisError(f"Cannot read {path}: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        raise IrisError(f"Cannot read {path}: save it as CSV in UTF-8") from error
     except (ValueError, csv.Error) as error:
         raise IrisError(f"Cannot read {path}: {error}") from error
     if split != "all" and any(sample.split for sample in samples):
@@ -78,7 +83,7 @@ def _parse(lines: list[str], folder: Path, subject_column: str) -> list[Sample]:
                 raise ValueError(f"the image is already in row {first_rows[sample.path]}")
             if samples and bool(sample.split) != bool(samples[0].split):
                 raise ValueError("give every row a split, or none")
-        except ValueError as error:
+        except (ValueError, IrisError) as error:
             raise ValueError(f"row {number}: {error}") from error
         samples.append(sample)
     return samples
@@ -107,7 +112,7 @@ def _to_sample(row: dict[str, str], folder: Path) -> Sample:
         raise ValueError(f"the split must be train or test, not {row['split']!r}")
     mask = file("mask") if row.get("mask") else None
     eye = EYES[row["eye"].lower()]
-    return Sample(file("path"), row["subject"], eye, split, mask, _to_boundaries(row))
+    return Sample(file("path"), normalize(row["subject"]), eye, split, mask, _to_boundaries(row))
 
 
 def _to_boundaries(row: dict[str, str]) -> Boundaries | None:

@@ -3,6 +3,7 @@
 import struct
 import zlib
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -15,6 +16,7 @@ MAX_BITS = 2**20
 MAGIC, VERSION = b"IRLT", 1
 HEADER = struct.Struct("<4sH8sHHHHI")
 CHECKSUM_BYTES = 4
+PACKED = slice(HEADER.size, -CHECKSUM_BYTES)  # of a template's bytes
 
 
 @dataclass(frozen=True)
@@ -36,24 +38,36 @@ class CodeFormat:
         if not 0 <= self.full_overlap <= self.bits:
             raise IrisError(f"A code of {self.bits} bits cannot overlap in {self.full_overlap}")
 
-    @property
+    @cached_property
     def bits(self) -> int:
         return self.shape[0] * self.shape[1] * self.shape[2]
 
-    @property
+    @cached_property
     def words_per_column(self) -> int:
         return -(-self.shape[0] * self.shape[1] // WORD_BITS)
 
+    @cached_property
+    def words(self) -> int:
+        return self.shape[2] * self.words_per_column
+
+    @cached_property
+    def packed_bytes(self) -> int:
+        return 8 * self.words
+
+    @cached_property
+    def min_overlap(self) -> float:
+        return MIN_OVERLAP * self.bits
+
     def require_same(self, other: "CodeFormat") -> None:
-        if other != self:
+        if other is not self and other != self:
             raise IrisError(f"Templates of codes {self.id} and {other.id} cannot be compared")
 
 
 class Template:
     """Immutable. `code` and `mask` are boolean arrays whose last axis is the angle.
 
-    `words` holds them packed, as (code, mask) pairs column after column, so that turning the eye
-    is a change of offset and never a shift of bits.
+    `packed` and `words` hold them as (code, mask) pairs column after column, so that turning the
+    eye is a change of offset and never a shift of bits.
     """
 
     __slots__ = ("_format", "_packed")
@@ -62,13 +76,19 @@ class Template:
         for bits in (code, mask):
             if bits.dtype != bool or bits.shape != format.shape:
                 raise IrisError(f"A code and its mask must be boolean, of shape {format.shape}")
-        columns = format.shape[2]
-        padded = np.zeros((2, columns, format.words_per_column * WORD_BITS), bool)
-        padded[..., : format.bits // columns] = np.reshape([code, mask], (2, -1, columns)).swapaxes(
-            1, 2
-        )
-        self._format = format
-        self._packed = np.packbits(padded, bitorder="little").view("<u4").reshape(2, -1).T.tobytes()
+        self._format, self._packed = format, pack(code, mask).tobytes()
+
+    @classmethod
+    def from_packed(cls, packed: bytes, format: CodeFormat) -> "Template":
+        if len(packed) != format.packed_bytes:
+            raise IrisError("The template is damaged: its length does not fit its shape")
+        template = cls.__new__(cls)
+        template._format, template._packed = format, bytes(packed)
+        return template
+
+    @property
+    def packed(self) -> bytes:
+        return self._packed
 
     @property
     def format(self) -> CodeFormat:
@@ -87,6 +107,10 @@ class Template:
         """True where the code's bit is valid."""
         return self._unpack(1)
 
+    @property
+    def valid_share(self) -> float:
+        return int.from_bytes(self.words[:, 1].tobytes(), "little").bit_count() / self._format.bits
+
     def to_bytes(self) -> bytes:
         code = self._format
         header = HEADER.pack(
@@ -103,12 +127,8 @@ class Template:
             raise IrisError(f"This release reads template format {VERSION}, not {version}")
         if _checksum(data[:-CHECKSUM_BYTES]) != data[-CHECKSUM_BYTES:]:
             raise IrisError("The template is damaged: its checksum is wrong")
-        template = cls.__new__(cls)
-        template._format = CodeFormat(code_id.hex(), (features, rows, columns), *matching)
-        template._packed = bytes(data[HEADER.size : -CHECKSUM_BYTES])
-        if len(template._packed) != 8 * columns * template._format.words_per_column:
-            raise IrisError("The template is damaged: its length does not fit its shape")
-        return template
+        format = CodeFormat(code_id.hex(), (features, rows, columns), *matching)
+        return cls.from_packed(data[PACKED], format)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Template) and self.to_bytes() == other.to_bytes()
@@ -126,6 +146,16 @@ class Template:
         unpacked = bits.T.astype(bool, order="C").reshape(self._format.shape)
         unpacked.flags.writeable = False
         return unpacked
+
+
+def pack(code: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """Boolean (..., features, rows, columns) as the words of templates: (..., words, 2)."""
+    *many, features, rows, columns = code.shape
+    padded = np.zeros((2, *many, columns, -(-features * rows // WORD_BITS) * WORD_BITS), bool)
+    for part, bits in zip(padded, (code, mask), strict=True):
+        part[..., : features * rows] = bits.reshape(*many, -1, columns).swapaxes(-1, -2)
+    words = np.packbits(padded, bitorder="little").view("<u4").reshape(2, *many, -1)
+    return np.stack(list(words), axis=-1)
 
 
 def _checksum(data: bytes) -> bytes:

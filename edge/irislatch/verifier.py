@@ -1,21 +1,24 @@
 """Enroll people, and decide who is at the camera."""
 
-import math
+import copy
 import os
-from collections.abc import Iterable
-from functools import cached_property
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
-from irislatch.decision import DEFAULT_FMR, IDENTIFICATION_FPIR, Decision, Enrollment
+from irislatch.decision import DEFAULT_FMR, Decision, Enrollment
 from irislatch.encoder import BundleSource, Encoder
-from irislatch.enrollment import check_eye_label, encode_captures, require_eye_is_free
-from irislatch.errors import CaptureRejected, EnrollmentConflict, IrisError, UnknownSubject
-from irislatch.inference.bundle import Bundle
-from irislatch.matching.gallery import Gallery, compare
+from irislatch.errors import LockedOut, UnknownSubject
+from irislatch.identity.admin import Admin
+from irislatch.identity.captures import Captures, Images, eye_label, read_captures
+from irislatch.identity.enrollment import Registrar, Terms
+from irislatch.identity.judge import Finding, Judge
+from irislatch.identity.probe import Probe
+from irislatch.identity.workbench import Workbench
 from irislatch.store.file import Store
-from irislatch.store.index import Index
-from irislatch.store.records import Records, Subject
-from irislatch.store.subject_id import normalize
-from irislatch.template import Template
+from irislatch.store.people import Person
+from irislatch.store.records import Records
+from irislatch.subject import Consent, Expiry, Subject, normalize
+from irislatch.synthetic.eyes import render_eye
 from irislatch.vision.images import ImageSource
 
 
@@ -32,9 +35,13 @@ class Verifier:
         *,
         fmr: float = DEFAULT_FMR,
         bundle: BundleSource | None = None,
+        key_file: str | os.PathLike[str] | None = None,
+        backend: str = "cpu",
+        precision: str = "fp32",
     ) -> None:
-        self._store, self._fmr, self._bundle = Store(store), fmr, bundle
-        self._index = Index()
+        self.store, self.fmr = Store(store, key_file), fmr
+        self._bench = Workbench(self.store, bundle, backend, precision)
+        self._actor, self._is_guarded = "local", False
 
     def __enter__(self) -> "Verifier":
         return self
@@ -43,117 +50,166 @@ class Verifier:
         self.close()
 
     def close(self) -> None:
-        self._store.close()
-        self._index = Index()
+        self._bench.close()
 
-    @cached_property
+    def serving(self, actor: str) -> "Verifier":
+        """For a caller who may be guessing: failures bring delays, and no ID is given away."""
+        guarded = copy.copy(self)
+        guarded._actor, guarded._is_guarded = actor, True
+        return guarded
+
+    @property
+    def admin(self) -> Admin:
+        return Admin(self._bench, self._actor)
+
+    @property
     def encoder(self) -> Encoder:
-        with self._store.transaction() as records:
-            kept = records.bundle_files() if self._bundle is None else None
-            bundle = Bundle.read(kept.__getitem__, str(self._store.path)) if kept else self._bundle
-            encoder = Encoder(bundle or "default")
-            self._require_same_code(records, encoder.bundle)
-        encoder.threshold(self._fmr)  # refuses a rate that it has no threshold for
+        with self.store.reading() as records:
+            encoder = self._bench.encoder(records)
+        encoder.threshold(self.fmr)  # refuses a rate that it has no threshold for
         return encoder
 
     def enroll(
         self,
         subject: str,
-        images: ImageSource | Iterable[ImageSource],
+        images: Images | Mapping[str, Images],
         eye: str | None = None,
         *,
+        consent: Consent | str | None = None,
+        expires: Expiry | None = None,
         add: bool = False,
+        replace: bool = False,
+        allow_duplicate: bool = False,
     ) -> Enrollment:
-        """Store captures of one eye: all of them, or none.
+        """Store captures of one eye, or of both as {"left": ..., "right": ...}.
 
-        An eye that is already enrolled is left as it is, unless `add` asks for more templates.
+        An eye that is already enrolled is left as it is, unless `add` or `replace` says otherwise.
         """
-        subject, eye, encoder = normalize(subject), check_eye_label(eye), self.encoder
-        captures = encode_captures(encoder, images)
-        with self._store.transaction(write=True) as records:
-            self._require_same_code(records, encoder.bundle)
-            own = records.templates_of(subject)
-            enrolled_as = require_eye_is_free(encoder, captures, own, eye)
-            self._require_nobody_else(self._index.gallery(records), captures, subject)
-            known = {stored.template for stored in own}
-            new = [each for each in captures if each not in known] if add or not enrolled_as else []
-            if records.code_id() is None:
-                records.keep_bundle(encoder.bundle)
-            records.add(subject, enrolled_as or eye, new)
-        return Enrollment(subject, enrolled_as or eye, len(new), len(own) + len(new))
+        subject, terms = normalize(subject), Terms(consent, expires, add, replace, allow_duplicate)
+        return self.enroll_captures(
+            subject, read_captures(self.encoder, images, eye_label(eye)), terms
+        )
 
     def verify(self, subject: str, image: ImageSource) -> Decision:
         """Is this the subject's eye?"""
-        subject = normalize(subject)
-        with self._store.transaction() as records:
-            enrolled = records.templates_of(subject)
-        if not enrolled:
-            raise self._unknown(subject)
-        try:
-            probe = self.encoder.encode(image)
-        except CaptureRejected as rejected:
-            return Decision.retry(rejected.reason, subject)
-        distances = [compare(probe, stored.template).distance for stored in enrolled]
-        threshold = self.encoder.threshold(self._fmr / len(enrolled))
-        if min(distances) <= threshold:
-            return Decision("match", subject, min(distances), threshold)
-        if math.inf in distances:
-            return Decision.retry("too_little_overlap", subject)
-        return Decision("no_match", subject, min(distances), threshold)
+        if not self._is_guarded:
+            self.subject(subject)
+        return self.decide(self.probes(image), subject)
 
     def identify(self, image: ImageSource) -> Decision:
         """Whose eye is this? The threshold tightens as the store grows."""
-        try:
-            probe = self.encoder.encode(image)
-        except CaptureRejected as rejected:
-            return Decision.retry(rejected.reason)
-        with self._store.transaction() as records:
-            gallery = self._index.gallery(records)
-            nearest, threshold = gallery.search(probe, top=2), self._search_threshold(gallery)
-            if not nearest:
-                return Decision.retry("too_little_overlap") if gallery else Decision("no_match")
-            if sum(candidate.distance <= threshold for candidate in nearest) > 1:
-                return Decision.retry("ambiguous")
-            subject, distance = str(nearest[0].key), nearest[0].distance
-            if distance <= threshold:  # and never looser than verifying that subject would be
-                chances = len(records.templates_of(subject))
-                threshold = min(threshold, self.encoder.threshold(self._fmr / chances))
-        if distance <= threshold:
-            return Decision("match", subject, distance, threshold)
-        return Decision("no_match", None, distance, threshold)
+        return self.decide(self.probes(image))
+
+    def subject(self, subject: str) -> Subject:
+        with self.store.reading() as records:
+            return records.describe(self._bench.person(records, subject))
 
     def subjects(self) -> list[Subject]:
-        with self._store.transaction() as records:
-            return records.subjects()
-
-    def erase(self, subject: str) -> int:
-        """Remove a subject, overwriting their templates in the file. Returns how many."""
-        subject = normalize(subject)
-        if not self._store.path.exists():
-            raise self._unknown(subject)
-        with self._store.transaction(write=True) as records:
-            if not (erased := records.erase(subject)):
-                raise self._unknown(subject)
-            self._index = Index()  # from memory too
-        return erased
-
-    def _search_threshold(self, gallery: Gallery) -> float:
-        return self.encoder.threshold(min(self._fmr, IDENTIFICATION_FPIR / max(len(gallery), 1)))
-
-    def _require_nobody_else(
-        self, gallery: Gallery, captures: list[Template], subject: str
-    ) -> None:
-        for capture in captures:
-            for other, distance in gallery.search(capture, top=2):
-                if other != subject and distance <= self._search_threshold(gallery):
-                    raise EnrollmentConflict(f"This eye is already enrolled as {other!r}")
-
-    def _require_same_code(self, records: Records, bundle: Bundle) -> None:
-        kept, given = records.code_id(), bundle.manifest.code.id
-        if kept not in (None, given):
-            raise IrisError(
-                f"The store {self._store.path} holds code {kept}, not the bundle's {given}"
+        with self.store.reading_at_length() as records:
+            return sorted(
+                map(records.describe, records.people.after()), key=lambda each: each.subject
             )
 
-    def _unknown(self, subject: str) -> UnknownSubject:
-        return UnknownSubject(f"Unknown subject {subject!r}: not enrolled in {self._store.path}")
+    def erase(self, subject: str) -> int:
+        """Remove a subject from every file of the store. Returns how many templates went."""
+        return self.admin.erase(subject)
+
+    def probes(self, image: ImageSource) -> list[Probe]:
+        return list(map(Probe, self.encoder.captures(image)))
+
+    def enroll_captures(self, subject: str, captures: Captures, terms: Terms) -> Enrollment:
+        self.load_index()
+        with self.store.writing(self._actor) as records:
+            galleries, encoder = self._bench.index.galleries(records), self._bench.encoder(records)
+            if not records.bundles.current():
+                records.bundles.keep(encoder.bundle)
+            registrar = Registrar(records, encoder, self._bench.encoders(records), galleries)
+            return registrar.enroll(normalize(subject), captures, terms)
+
+    def decide(
+        self, probes: Sequence[Probe], subject: str | None = None, chances: int = 1
+    ) -> Decision:
+        """Verify the subject, or with None identify, and put the decision on the record.
+
+        `chances` is how many probes the whole attempt may have tried.
+        """
+        subject = None if subject is None else normalize(subject)
+        if subject is None:
+            self.load_index()
+        with self.store.writing(self._actor) as records:
+            wait = records.lockouts.wait(subject) if subject and self._is_guarded else 0
+            if subject and wait:
+                records.audit.record("verify", records.people.find(subject), "locked")
+            else:
+                judge = self._judge(records, probes, chances)
+                decision = self._record(judge, self._find(judge, probes, subject), subject)
+        if wait:
+            raise LockedOut(wait)
+        return decision
+
+    def peek(self, probes: Sequence[Probe], subject: str | None, chances: int) -> Decision:
+        """A look off the record, to choose among a camera's frames. `decide` must follow."""
+        with self.store.reading() as records:
+            return self._find(self._judge(records, probes, chances), probes, subject).decision
+
+    def wait_of(self, subject: str) -> int:
+        """Seconds for which `decide` would refuse this ID."""
+        with self.store.reading() as records:
+            return records.lockouts.wait(normalize(subject)) if self._is_guarded else 0
+
+    def load_index(self) -> None:
+        """Ready the store for searching, without holding up other programs' writes."""
+        with self.store.reading() as records:
+            self._bench.index.galleries(records)
+
+    def warm_up(self) -> None:
+        """Pay for loading and compiling now, so that the first person does not."""
+        template = self.encoder.inspect(render_eye(0).image).template
+        self._bench.index.warm_up(template)
+        self.load_index()
+
+    def _judge(self, records: Records, probes: Sequence[Probe], chances: int) -> Judge:
+        usable = [probe for probe in probes if not probe.capture.flaw()]
+        return Judge(
+            records, self._bench.encoders(records), usable, self.fmr, max(chances, len(usable))
+        )
+
+    def _find(self, judge: Judge, probes: Sequence[Probe], subject: str | None) -> Finding:
+        person = self._claimed(judge.records, subject)
+        if not judge.probes:
+            return Finding(Decision.retry(probes[0].capture.flaw() or "no_eye", subject), person)
+        if subject is None:
+            finding = judge.identify(self._bench.index.galleries(judge.records))
+        else:
+            finding = judge.verify(person) if person else Finding(Decision("no_match", subject))
+            if self._is_guarded and finding.decision.reason == "too_little_overlap":
+                # An ID that nobody has could never get this answer.
+                finding = finding._replace(decision=Decision("no_match", subject))
+        missing = {each.capture.eye for each in probes} - {
+            each.capture.eye for each in judge.probes
+        }
+        missing_eye = min(missing - {"unknown"}, default=None)
+        return finding._replace(decision=replace(finding.decision, missing_eye=missing_eye))
+
+    def _claimed(self, records: Records, subject: str | None) -> Person | None:
+        if subject is None:
+            return None
+        try:
+            return self._bench.person(records, subject)
+        except UnknownSubject:
+            if self._is_guarded:
+                return None
+            raise
+
+    def _record(self, judge: Judge, finding: Finding, claimed: str | None) -> Decision:
+        records, (decision, person, _) = judge.records, finding
+        records.audit.record(
+            "verify" if claimed else "identify", person, decision.outcome, decision.reason or ""
+        )
+        if decision and person:
+            records.lockouts.clear(person.details.subject)
+            records.people.mark_used(person, records.clock.trusted or records.clock.system)
+            judge.move_on(finding)
+        elif claimed and self._is_guarded and decision.outcome == "no_match":
+            records.lockouts.fail(claimed)
+        return decision

@@ -58,10 +58,11 @@ def relight(rng: Generator, image: np.ndarray, strength: float) -> np.ndarray:
 
 
 def degrade(rng: Generator, image: np.ndarray, blur: float, noise: float) -> np.ndarray:
-    """Defocus by up to `blur` pixels, add up to `noise`, and clip as a sensor does."""
-    if rng.random() < 0.5:
+    """Defocus by up to `blur` pixels or sharpen, add up to `noise`, and clip as a sensor does."""
+    if (kind := rng.random()) < 0.6:
         sigma = log_uniform(rng, 0.4, blur)
-        image = cv2.GaussianBlur(image, (0, 0), sigma, sigmaY=sigma * rng.uniform(0.6, 1.6))
+        soft = cv2.GaussianBlur(image, (0, 0), sigma, sigmaY=sigma * rng.uniform(0.6, 1.6))
+        image = soft if kind < 0.45 else image + rng.uniform(0.5, 2.5) * (image - soft)
     grain: np.ndarray = rng.standard_normal(image.shape, dtype=np.float32)
     if rng.random() < 0.5:
         grain = 2 * cv2.GaussianBlur(grain, (0, 0), rng.uniform(0.6, 1.4))

@@ -1,10 +1,8 @@
 """Give images the circles and masks that their manifest lacks."""
 
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -13,6 +11,7 @@ from PIL import Image
 
 from irislatch.errors import CaptureRejected
 from irislatch.manifest import Sample
+from irislatch.parallel import Item, Result, on_all_cores
 from irislatch.vision.circles import Boundaries, Circle
 from irislatch.vision.images import read_gray, read_mask
 from irislatch.vision.locate import MAP_SIZE, Locator, Sighting, locate
@@ -20,8 +19,6 @@ from irislatch.vision.pyramid import Pyramid
 from irislatch_trainer.circle_fit import fit_boundaries
 
 AGREEMENT = 0.04  # of the iris radius
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def with_circles(sample: Sample) -> Sample:
@@ -52,9 +49,7 @@ def model_label(sample: Sample, locator: Locator, mask_path: Path) -> Sample | N
 
 def predicted_mask(sighting: Sighting, shape: tuple[int, ...]) -> np.ndarray:
     """The locator's map of visible iris, laid over the frame."""
-    x, y = sighting.view.points(MAP_SIZE)
-    spacing = sighting.view.side / MAP_SIZE
-    placement = np.array([[spacing, 0, x[0, 0]], [0, spacing, y[0, 0]]])
+    placement = sighting.view.placement(MAP_SIZE)
     return (cv2.warpAffine(sighting.maps[2], placement, shape[::-1]) > 0.5) * np.uint8(255)
 
 
@@ -69,9 +64,12 @@ def as_locator(network: torch.nn.Module, device: torch.device) -> Locator:
 def map_images(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterable[Result]:
     """One image per core at a time, which beats spreading one small image over all cores."""
     threads = torch.get_num_threads()
-    pool = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,))
+
+    def alone(item: Item) -> Result:
+        torch.set_num_threads(1)
+        return work(item)
+
     try:
-        yield from pool.map(work, items)
+        yield from on_all_cores(alone, items, threads)
     finally:
-        pool.shutdown(cancel_futures=True)
         torch.set_num_threads(threads)

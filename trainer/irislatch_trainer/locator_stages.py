@@ -12,16 +12,23 @@ from irislatch_trainer.recipe import LocatorPlan
 from irislatch_trainer.run import Run
 from irislatch_trainer.views import ViewBatches
 
+GLANCE_WEIGHT = 0.25
+
 
 def train_locator(
     run: Run, plan: LocatorPlan, locator: nn.Module, cameras: list[list[Sample]]
 ) -> None:
-    def loss(views: Tensor, *targets: Tensor) -> Tensor:
-        return locator_loss(locator(views), *targets)
+    def loss(*batch: Tensor) -> Tensor:
+        (views, *targets), (glances, *rough_targets) = batch[:3], batch[3:]
+        exact = locator_loss(locator.train()(views).float(), *targets)
+        # Glances must make do with the views' batch statistics, as they will on the device.
+        return exact + GLANCE_WEIGHT * locator_loss(locator.eval()(glances).float(), *rough_targets)
 
     cameras = [list(map_images(with_circles, samples)) for samples in cameras]
     labeled = [[sample for sample in samples if sample.boundaries] for samples in cameras]
-    run.fit("first-locator", locator, plan.first, ViewBatches(list(filter(None, labeled))), loss)
+    if plan.first:
+        views = ViewBatches(list(filter(None, labeled)))
+        run.fit("first-locator", locator, plan.first, views, loss)
     for number, samples in enumerate(cameras):
         if unlabeled := [sample for sample in samples if not sample.boundaries]:
             labeled[number] += _model_labeled(

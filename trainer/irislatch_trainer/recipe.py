@@ -12,7 +12,7 @@ class Schedule:
 
 @dataclass(frozen=True)
 class LocatorPlan:
-    first: Schedule  # on the images that come with labels
+    first: Schedule | None  # on the images that come with labels
     labels_per_camera: int  # at most this many others are then model-labelled
     second: Schedule  # on both
 
@@ -27,6 +27,10 @@ class Recipe:
     mask_net: Schedule | None
     feat_net: Schedule
 
+    @property
+    def from_nothing(self) -> bool:
+        return bool(self.locator and self.locator.first)
+
 
 RECIPES = {
     "default": Recipe(
@@ -35,6 +39,14 @@ RECIPES = {
         locator=LocatorPlan(Schedule(3000, 32, 5e-3), 4000, Schedule(6500, 32, 3e-3)),
         mask_net=Schedule(2000, 24, 8e-3),
         feat_net=Schedule(3200, 24, 8e-3),
+    ),
+    # The same from nothing, sized for one camera and a hundred or so people.
+    "site": Recipe(
+        architecture="default",
+        rendered_eyes=500,
+        locator=LocatorPlan(Schedule(2400, 32, 5e-3), 4000, Schedule(2400, 32, 3e-3)),
+        mask_net=Schedule(1200, 24, 8e-3),
+        feat_net=Schedule(1400, 24, 8e-3),
     ),
     "paper": Recipe(
         architecture="paper",
@@ -53,9 +65,9 @@ RECIPES = {
     "fine-tune-all": Recipe(
         architecture=None,
         rendered_eyes=500,
-        locator=None,
-        mask_net=Schedule(1800, 24, 6e-3),
-        feat_net=Schedule(1000, 24, 2e-3),
+        locator=LocatorPlan(None, 4000, Schedule(3600, 32, 1.5e-3)),
+        mask_net=Schedule(1200, 24, 3e-3),
+        feat_net=Schedule(3200, 24, 3e-3),
     ),
     # For checking a manifest and an installation. Its weights are not fit for use.
     "quick": Recipe(

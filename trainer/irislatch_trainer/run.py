@@ -17,6 +17,7 @@ from torch.utils.data import DataLoader, Dataset
 
 from irislatch.errors import IrisError
 from irislatch_trainer.recipe import Schedule
+from irislatch_trainer.team import Team
 
 CHECKPOINT_SECONDS = 30
 Item = TypeVar("Item")
@@ -27,17 +28,20 @@ DrawBatch = Callable[[np.random.Generator, int], tuple[np.ndarray, ...]]
 class Run:
     folder: Path
     seed: int
-    device: torch.device
+    team: Team
     workers: int
     progress: Progress
 
+    @property
+    def device(self) -> torch.device:
+        return self.team.device
+
     def claim(self, **origins: str | None) -> None:
         """Start in the folder, or make sure that what it holds is this same run."""
-        record, ours = self.folder / "run.json", {"seed": self.seed, **origins}
+        ours = {"seed": self.seed, **origins}
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if not record.exists():
-            record.write_text(json.dumps(ours))
-        elif json.loads(record.read_text()) != ours:
+        record = self.cached("run.json", lambda path: path.write_text(json.dumps(ours)))
+        if json.loads(record.read_text()) != ours:
             raise IrisError(
                 f"{self.folder} holds a run with other data, recipe or seed; use a new folder"
             )
@@ -45,8 +49,9 @@ class Run:
     def cached(self, name: str, write: Callable[[Path], object]) -> Path:
         """A file of the run, written whole unless an earlier start already did."""
         path = self.folder / name
-        if not path.exists():
+        if self.team.is_first and not path.exists():
             _write_whole(path, write)
+        self.team.wait()
         return path
 
     def track(self, items: Iterable[Item], total: int, description: str) -> Iterable[Item]:
@@ -77,23 +82,29 @@ class Run:
             optimizer.load_state_dict(saved["optimizer"])
             start = saved["step"]
 
-        batches = _Batches(draw, schedule.batch, [self.seed, zlib.crc32(name.encode())])
+        self.team.wait()  # or a slow process might read a checkpoint that is already newer
+
+        stream = zlib.crc32(name.encode()) + self.team.rank
+        batches = _Batches(draw, schedule.batch, [self.seed, stream])
         steps = range(start, schedule.steps)
         loader = DataLoader(batches, batch_size=None, sampler=steps, num_workers=self.workers)
         task = self.progress.add_task(name, total=schedule.steps, completed=start)
-        saved_at, losses = time.monotonic(), []
+        saved_at, losses, is_mixed = time.monotonic(), [], has_fast_bfloat16(self.device)
         for step, batch in zip(steps, loader, strict=True):
             optimizer.param_groups[0]["lr"] = _learning_rate(schedule, step)
             torch.manual_seed(self.seed + step)
-            loss = loss_of(*(part.to(self.device) for part in batch))
+            with torch.autocast(self.device.type, torch.bfloat16, enabled=is_mixed):
+                loss = loss_of(*(part.to(self.device) for part in batch))
             optimizer.zero_grad()
             loss.backward()
+            self.team.average_gradients(network)
             nn.utils.clip_grad_norm_(network.parameters(), 2.0, error_if_nonfinite=True)
             optimizer.step()
             losses.append(loss.item())
             recent = np.mean(losses[-100:])
             self.progress.update(task, advance=1, description=f"{name}, loss {recent:.3f}")
-            if step == steps[-1] or time.monotonic() - saved_at > CHECKPOINT_SECONDS:
+            is_due = step == steps[-1] or time.monotonic() - saved_at > CHECKPOINT_SECONDS
+            if is_due and self.team.is_first:
                 state = {
                     "step": step + 1,
                     "schedule": asdict(schedule),
@@ -102,6 +113,7 @@ class Run:
                 }
                 _write_whole(path, lambda draft: torch.save(state, draft))  # noqa: B023
                 saved_at = time.monotonic()
+        self.team.share_statistics(network)
         network.eval().requires_grad_(False)
 
 
@@ -115,6 +127,11 @@ class _Batches(Dataset[tuple[np.ndarray, ...]]):
 
     def __getitem__(self, step: int) -> tuple[np.ndarray, ...]:
         return self.draw(np.random.default_rng([*self.seed, step]), self.size)
+
+
+def has_fast_bfloat16(device: torch.device) -> bool:
+    """From Ampere on. It has FP32's range, so gradients need no scaling."""
+    return device.type == "cuda" and torch.cuda.get_device_capability(device)[0] >= 8
 
 
 def _learning_rate(schedule: Schedule, step: int) -> float:

@@ -1,5 +1,6 @@
 """Batches for MaskNet and FeatNet."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 
 import cv2
@@ -50,7 +51,7 @@ class MaskBatches:
 @dataclass
 class EyeBatches:
     cameras: list[Strips]
-    spoiled: list[Strips]  # one for each camera, or none
+    spoiled: list[Strips]  # of some of the cameras
     with_covers: bool
 
     def __call__(self, rng: Generator, size: int) -> tuple[np.ndarray, ...]:
@@ -60,14 +61,15 @@ class EyeBatches:
         Several eyes get the very same cover, so it learns that a cover is nobody's.
         """
         cameras = [camera for camera in self.cameras if camera.eyes]
-        eyes = [
+        drawn = [
             (camera, camera.eyes[eye])
             for camera, count in _mix(rng, cameras, size)
             for eye in rng.choice(len(camera.eyes), min(count, len(camera.eyes)), replace=False)
         ]
+        eyes = {camera.records["eye"][rows[0]]: (camera, rows) for camera, rows in drawn}
         strips, identities = [], []
         cover = Cover.random(rng) if self.with_covers else None
-        for identity, (camera, rows) in enumerate(eyes):
+        for identity, (camera, rows) in enumerate(eyes.values()):
             points = _new_eye(rng, turn=0.02)
             for row in rng.permutation(rows)[:IMAGES_PER_EYE]:
                 strip = _warp(to_levels(camera.records["strip"][row]), *_jitter(rng, *points))
@@ -80,17 +82,13 @@ class EyeBatches:
             identities.append(identities[-1] + 1)
         return np.array(strips, np.float32)[:, None], np.array(identities)
 
-    def _strangers(
-        self, rng: Generator, eyes: list[tuple[Strips, np.ndarray]], count: int
-    ) -> list[np.ndarray]:
+    def _strangers(self, rng: Generator, taken: Container[int], count: int) -> list[np.ndarray]:
         """Spoiled strips of other eyes, all from one camera, as a pair at a kiosk would be."""
         sizes = [len(spoiled.found) for spoiled in self.spoiled]
         if not any(sizes):
             return []
-        number = rng.choice(len(sizes), p=shares(sizes))
-        camera, spoiled = self.cameras[number], self.spoiled[number]
+        spoiled = self.spoiled[rng.choice(len(sizes), p=shares(sizes))]
         records = {each["eye"]: each for each in spoiled.records[rng.choice(spoiled.found, count)]}
-        taken = {camera.records["eye"][rows[0]] for owner, rows in eyes if owner is camera}
         return [record["strip"] for eye, record in records.items() if eye not in taken]
 
 
@@ -112,7 +110,7 @@ def _new_eye(rng: Generator, turn: float) -> tuple[np.ndarray, np.ndarray]:
 
 def _jitter(rng: Generator, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """What differs between captures: tilt, misplaced circles and an unevenly stretched iris."""
-    strength = rng.uniform(0, 1)
+    strength = rng.uniform(0, 1) if rng.random() < 0.85 else rng.uniform(1, 2.2)
     bulge = rng.normal(0, 2.5) * np.sin(y * (np.pi / ROWS))
     around = rng.uniform(-4, 4) + strength * smooth_noise(rng, (2, 4), STRIP_SHAPE)
     outward = strength * (bulge + 1.3 * smooth_noise(rng, (2, 4), STRIP_SHAPE))
@@ -132,7 +130,7 @@ def _photograph(rng: Generator, strip: np.ndarray, clutter: float) -> tuple[np.n
     if rng.random() < clutter:
         shine = glints(rng, STRIP_SHAPE, int(rng.integers(1, 4)), 16)
         strip, hidden = strip + rng.uniform(0.4, 1.2) * shine, np.maximum(hidden, shine)
-    if rng.random() < 0.25:  # a small or distant iris, whose noise is as coarse as its detail
+    if rng.random() < 0.12:  # a small or distant iris, whose noise is as coarse as its detail
         scale = log_uniform(rng, 0.25, 0.7)
         small = cv2.resize(strip, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
         strip = cv2.resize(degrade(rng, small, blur=0.8, noise=0.025), STRIP_SHAPE[::-1])

@@ -1,9 +1,9 @@
 """Every training image, unwrapped once by the trained locator, as the device would."""
 
+import hashlib
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from irislatch.errors import CaptureRejected
 from irislatch.manifest import Sample
@@ -12,12 +12,12 @@ from irislatch.vision.locate import Locator, locate
 from irislatch.vision.pyramid import Pyramid
 from irislatch.vision.unwrap import unwrap, unwrap_mask
 from irislatch_trainer.augment import spoil
-from irislatch_trainer.labels import as_locator, map_images, predicted_mask
+from irislatch_trainer.labels import map_images, predicted_mask
 from irislatch_trainer.networks import MASK_SHAPE, STRIP_SHAPE
 from irislatch_trainer.run import Run
 
 RECORD = np.dtype(
-    [("eye", np.int32), ("strip", np.uint8, STRIP_SHAPE), ("mask", np.uint8, MASK_SHAPE)]
+    [("eye", np.int64), ("strip", np.uint8, STRIP_SHAPE), ("mask", np.uint8, MASK_SHAPE)]
 )
 NOT_FOUND = -1
 SPOIL_EVERY = 6
@@ -39,20 +39,18 @@ class Strips:
         return Strips, (self._path,)  # a loader process maps the file, and copies nothing
 
 
-def unwrap_camera(run: Run, number: int, samples: list[Sample], network: torch.nn.Module) -> Strips:
-    return _unwrap_all(run, f"strips-{number}", samples, range(len(samples)), network, None)
+def unwrap_camera(run: Run, number: int, samples: list[Sample], locator: Locator) -> Strips:
+    return _unwrap_all(run, f"strips-{number}", samples, range(len(samples)), locator, None)
 
 
-def unwrap_spoiled(
-    run: Run, number: int, samples: list[Sample], network: torch.nn.Module
-) -> Strips:
-    """Some of the images again, blurred past use. Their eyes keep their numbers.
+def unwrap_spoiled(run: Run, number: int, samples: list[Sample], locator: Locator) -> Strips:
+    """Some of the images again, blurred past use.
 
     The blur comes before unwrapping, because what such captures share comes from outside the
     strip: the pupil, the lids and the glints all bleed into it.
     """
     rows = range(0, len(samples), SPOIL_EVERY)
-    return _unwrap_all(run, f"spoiled-{number}", samples, rows, network, run.seed)
+    return _unwrap_all(run, f"spoiled-{number}", samples, rows, locator, run.seed)
 
 
 def _unwrap_all(
@@ -60,19 +58,16 @@ def _unwrap_all(
     name: str,
     samples: list[Sample],
     rows: range,
-    network: torch.nn.Module,
+    locator: Locator,
     spoil_seed: int | None,
 ) -> Strips:
-    locator = as_locator(network, run.device)
-    eyes = {identity: eye for eye, identity in enumerate(sorted({s.identity for s in samples}))}
-
     def to_record(row: int) -> tuple[int, np.ndarray | int, np.ndarray | int]:
         sample, image = samples[row], read_gray(samples[row].path)
         try:
             if spoil_seed is not None:
                 radius = locate(Pyramid(image), locator).boundaries.iris.radius
                 image = spoil(np.random.default_rng([spoil_seed, row]), image, radius)
-            return eyes[sample.identity], *_unwrap(image, sample.mask, locator)
+            return _eye_number(sample), *_unwrap(image, sample.mask, locator)
         except CaptureRejected:
             return NOT_FOUND, 0, 0
 
@@ -83,6 +78,11 @@ def _unwrap_all(
         records.flush()
 
     return Strips(run.cached(f"{name}.npy", write))
+
+
+def _eye_number(sample: Sample) -> int:
+    """The same in every camera that shows this eye."""
+    return int.from_bytes(hashlib.sha256(repr(sample.identity).encode()).digest()[:7], "big")
 
 
 def _unwrap(

@@ -2,10 +2,10 @@
 
 import hashlib
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import torch
 from rich.progress import Progress
 from torch import Tensor, nn
 from torch.nn import functional
@@ -16,16 +16,20 @@ from irislatch.manifest import Sample, read_manifest, write_manifest
 from irislatch.synthetic.dataset import render_samples
 from irislatch_trainer.architectures import ARCHITECTURES
 from irislatch_trainer.cameras import hold_out
+from irislatch_trainer.distant import distant_camera
+from irislatch_trainer.labels import as_locator
 from irislatch_trainer.locator_stages import train_locator
 from irislatch_trainer.networks import LocatorNet, visible_iris
 from irislatch_trainer.recipe import Recipe, Schedule
 from irislatch_trainer.run import Run
 from irislatch_trainer.strip_batches import EyeBatches, MaskBatches
 from irislatch_trainer.strips import unwrap_camera, unwrap_spoiled
+from irislatch_trainer.team import joined
 from irislatch_trainer.weights import WEIGHTS, Weights, fingerprint
 
 FIRST_RENDERED_EYE = 1_000_000  # far from the small numbers that demos and tests use
 SHOTS_PER_RENDERED_EYE = 3
+DISTANT_EYES = 900
 
 
 def train(
@@ -40,9 +44,13 @@ def train(
     workers: int = 1,
 ) -> None:
     """Train on the manifests' training rows. What the recipe leaves out comes from `base`."""
-    run = Run(folder.resolve(), seed, _device(device), workers, progress)
+    with joined(device) as team:
+        _train(Run(folder.resolve(), seed, team, workers, progress), manifests, recipe, base)
+
+
+def _train(run: Run, manifests: Sequence[Path], recipe: Recipe, base: str | Path) -> None:
     splits = [hold_out(read_manifest(manifest, "train"), manifest) for manifest in manifests]
-    start = None if recipe.locator else Weights.load(bundle_folder(base))
+    start = None if recipe.from_nothing else Weights.load(bundle_folder(base))
     run.claim(
         data=_digest([sample for split in splits for part in split for sample in part]),
         architecture=recipe.architecture,
@@ -50,21 +58,30 @@ def train(
     )
     for number, (_, held_out) in enumerate(splits):
         run.cached(f"held-out-{number}.csv", partial(write_manifest, samples=held_out))
-    cameras = [kept for kept, _ in splits]
+    cameras = [_named_apart(kept, number) for number, (kept, _) in enumerate(splits)]
+    real = [sample for camera in cameras for sample in camera]
     if recipe.rendered_eyes:
         cameras.append(_rendered_camera(run, recipe.rendered_eyes))
 
     weights = _starting_weights(run, recipe, start)
     if recipe.locator:
         train_locator(run, recipe.locator, weights.locator, cameras)
-    strips = [unwrap_camera(run, n, each, weights.locator) for n, each in enumerate(cameras)]
-    hardened = weights.architecture.hardened
+    locator, hardened = as_locator(weights.locator, run.device), weights.architecture.hardened
+    spoiled = [unwrap_spoiled(run, n, each, locator) for n, each in enumerate(cameras) if hardened]
+    if hardened:
+        for number, (_, held_out) in enumerate(splits):
+            distant_camera(run, f"held-out-{number}-distant", held_out, locator, DISTANT_EYES)
+        cameras.append(distant_camera(run, "distant", real, locator, DISTANT_EYES))
+    strips = [unwrap_camera(run, n, each, locator) for n, each in enumerate(cameras) if each]
     if recipe.mask_net:
         _train_mask_net(run, recipe.mask_net, weights.mask_net, MaskBatches(strips, hardened))
-    spoil = cameras if hardened else []
-    spoiled = [unwrap_spoiled(run, n, each, weights.locator) for n, each in enumerate(spoil)]
     _train_feat_net(run, recipe.feat_net, weights, EyeBatches(strips, spoiled, hardened))
     run.cached(WEIGHTS, weights.save)
+
+
+def _named_apart(samples: list[Sample], camera: int) -> list[Sample]:
+    """Two manifests may use one name for different people."""
+    return [replace(sample, subject=f"{camera}/{sample.subject}") for sample in samples]
 
 
 def _starting_weights(run: Run, recipe: Recipe, base: Weights | None) -> Weights:
@@ -81,7 +98,7 @@ def _train_mask_net(
     run: Run, schedule: Schedule, mask_net: nn.Module, batches: MaskBatches
 ) -> None:
     def loss(strips: Tensor, masks: Tensor) -> Tensor:
-        logits = mask_net(strips)
+        logits = mask_net(strips).float()
         target = functional.adaptive_avg_pool2d(masks[:, : logits.shape[1]], logits.shape[2:])
         return functional.binary_cross_entropy_with_logits(logits, target)
 
@@ -92,9 +109,9 @@ def _train_feat_net(run: Run, schedule: Schedule, weights: Weights, batches: Eye
     design = weights.architecture
 
     def loss(strips: Tensor, eyes: Tensor) -> Tensor:
-        visible = visible_iris(weights.mask_net, strips)[:, :1]
+        visible = visible_iris(weights.mask_net, strips)[:, :1].float()
         seen = functional.adaptive_avg_pool2d(visible, design.code_shape[1:]) > 0.5
-        return design.loss(design, weights.feat_net(strips, visible), seen.float(), eyes)
+        return design.loss(design, weights.feat_net(strips, visible).float(), seen.float(), eyes)
 
     run.fit("feat-net", weights.feat_net, schedule, batches, loss)
 
@@ -116,13 +133,3 @@ def _digest(samples: list[Sample]) -> str:
                 raise IrisError(f"Cannot read {file}: no such file")
         digest.update(repr((sample.path.name, sample.identity, sample.boundaries)).encode())
     return digest.hexdigest()
-
-
-def _device(name: str) -> torch.device:
-    if name not in ("auto", "cpu", "cuda"):
-        raise IrisError(f"The device must be auto, cpu or cuda, not {name!r}")
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    if name == "cuda" and not torch.cuda.is_available():
-        raise IrisError("Cannot train on cuda: this build of torch sees no CUDA device")
-    return torch.device(name)

@@ -1,5 +1,6 @@
 """Batches for the locator: whole frames, close-ups and things that are no eye."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import cv2
@@ -11,14 +12,15 @@ from irislatch.synthetic.eyes import Shot, render_eye
 from irislatch.synthetic.texture import smooth_noise
 from irislatch.vision.circles import Boundaries, Circle, pixel_grid
 from irislatch.vision.images import read_gray, read_mask
-from irislatch.vision.locate import MAP_SIZE, VIEW_SIZE, View, look, to_input
-from irislatch.vision.maps import to_levels
+from irislatch.vision.locate import GLANCE_SIZE, VIEW_SIZE, View, look
+from irislatch.vision.maps import shrink, to_levels
 from irislatch.vision.pyramid import Pyramid
 from irislatch_trainer.augment import degrade, glints, log_uniform, relight, strokes
 from irislatch_trainer.cameras import shares
 
 VIEW_SHAPE = (VIEW_SIZE, VIEW_SIZE)
 VIEWS_PER_IMAGE = 2  # decoding an image costs more than taking a view of it
+Example = tuple[np.ndarray, np.ndarray, bool]
 
 
 @dataclass
@@ -26,8 +28,8 @@ class ViewBatches:
     cameras: list[list[Sample]]
 
     def __call__(self, rng: Generator, size: int) -> tuple[np.ndarray, ...]:
-        """Views, their three target maps, and whether each has a mask."""
-        examples = []
+        """Views, their three target maps, and whether each has a mask; then the same of glances."""
+        examples, glances = list[Example](), list[Example]()
         odds = shares([len(samples) for samples in self.cameras])
         for camera in rng.choice(len(self.cameras), size // VIEWS_PER_IMAGE, p=odds):
             sample = self.cameras[camera][rng.integers(len(self.cameras[camera]))]
@@ -39,22 +41,34 @@ class ViewBatches:
             frame = Pyramid(image)
             for _ in range(VIEWS_PER_IMAGE):
                 if rng.random() < 0.05:
-                    examples.append((_no_eye(rng), np.zeros((3, MAP_SIZE, MAP_SIZE)), True))
+                    examples.append((_no_eye(rng), np.zeros((3, *VIEW_SHAPE)), True))
                 else:
-                    view, maps = _eye(rng, frame, visible, sample.boundaries)
-                    examples.append((view, maps, sample.mask is not None))
-        views, targets, has_mask = zip(*examples, strict=True)
-        photographed = [_photograph(rng, view)[None] for view in views]
-        return tuple(np.array(part, np.float32) for part in (photographed, targets, has_mask))
+                    view = _choose_view(rng, frame, sample.boundaries.iris)
+                    eye = _eye(rng, frame, view, visible, sample.boundaries)
+                    examples.append((*eye, sample.mask is not None))
+            if len(glances) < size // 4:
+                eye = _eye(rng, frame, _jostled(rng, View.whole(frame)), visible, sample.boundaries)
+                glances.append((*eye, False))
+        return (*_batch(rng, examples, VIEW_SIZE), *_batch(rng, glances, GLANCE_SIZE))
+
+
+def _batch(rng: Generator, examples: Sequence[Example], size: int) -> list[np.ndarray]:
+    views, targets, has_mask = zip(*examples, strict=True)
+    photographed = [[shrink(_photograph(rng, view), (size, size))] for view in views]
+    maps = [[shrink(each, (size // 2, size // 2)) for each in target] for target in targets]
+    return [np.array(part, np.float32) for part in (photographed, maps, has_mask)]
 
 
 def _eye(
-    rng: Generator, frame: Pyramid, visible: np.ndarray, boundaries: Boundaries
+    rng: Generator, frame: Pyramid, view: View, visible: np.ndarray, boundaries: Boundaries
 ) -> tuple[np.ndarray, np.ndarray]:
     pupil, iris = boundaries
-    view = _choose_view(rng, frame, iris)
     spacing = view.side / VIEW_SIZE
     x, y = _turned_points(rng, view)
+    if rng.random() < 0.12:  # few pupils are quite round
+        reach = np.sqrt((x - pupil.x) ** 2 + (y - pupil.y) ** 2) / iris.radius
+        bend = rng.uniform(0.02, 0.1) * pupil.radius * (1 - reach**2).clip(0)
+        x, y = (each + bend * smooth_noise(rng, (6, 6), VIEW_SHAPE) for each in (x, y))
     if rng.random() < 0.5:
         room = iris.radius - pupil.distance_to(iris)
         radius = np.clip(pupil.radius * log_uniform(rng, 0.55, 1.8), 0.14 * room, 0.8 * room)
@@ -62,38 +76,55 @@ def _eye(
         source = _dilate(x, y, shown_pupil, pupil.radius, max(room, pupil.radius + 1))
     else:
         shown_pupil, source = pupil, (x, y)
-    image = to_input(frame, *source, spacing)
+    image, inside = to_levels(frame.sample(*source, spacing)), frame.contains(*source)
+    image[~inside] = cv2.mean(image, inside.view(np.uint8))[0]  # as the runtime fills a view
     seen = to_levels(cv2.remap(visible, *source, cv2.INTER_LINEAR))
     hole, disc = shown_pupil.cover(x, y, spacing), iris.cover(x, y, spacing)
 
     # Cameras and eye colors differ most in how dark the iris and the pupil are.
     open_eye = cv2.GaussianBlur(seen * disc, (0, 0), max(0.5, 0.03 * iris.radius / spacing))
     if rng.random() < 0.5:
-        image *= 1 + open_eye * rng.uniform(-0.6, 0.2)
+        image *= 1 + open_eye * rng.uniform(-0.7, 0.4)
+    if rng.random() < 0.2:  # a light iris has deep crypts
+        detail = image - cv2.GaussianBlur(image, (0, 0), 2.5)
+        image += rng.uniform(1, 4) * detail * cv2.erode(open_eye, np.ones((5, 5), np.uint8))
     if rng.random() < 0.3:
-        image += hole * (image < 0.7 * image.mean()) * (rng.uniform(0, 0.4) * image.mean())
-    maps = [cv2.resize(m, None, None, 0.5, 0.5, cv2.INTER_AREA) for m in (hole, disc, seen)]
-    return image, np.array(maps)
+        image += hole * (image < 0.7 * image.mean()) * (rng.uniform(0, 0.55) * image.mean())
+    if rng.random() < 0.1:  # make-up, or a shadow
+        image *= 1 - rng.uniform(0.4, 0.9) * _lid_margin(rng, seen, hole, iris.radius / spacing)
+    return image, np.array([hole, disc, seen])
+
+
+def _lid_margin(rng: Generator, seen: np.ndarray, hole: np.ndarray, radius: float) -> np.ndarray:
+    """The opacity of a band along the upper lid."""
+    opening = np.maximum(seen, hole)
+    raised = np.roll(opening, -max(1, round(rng.uniform(0.1, 0.5) * radius)), axis=0)
+    band = cv2.GaussianBlur((raised - opening).clip(0), (0, 0), 0.3 * radius, sigmaY=0.08 * radius)
+    return (1.5 * band).clip(0, 1)
 
 
 def _choose_view(rng: Generator, frame: Pyramid, iris: Circle) -> View:
     kind = rng.random()
-    if kind < 0.65:
-        view, error = View.close_up(iris), rng.choice([0.04, 0.12])
-    elif kind < 0.85:
-        view, error = View.whole(frame), 0.15
-    else:
-        side = iris.radius * log_uniform(rng, 2, 20)
-        x, y = rng.uniform(-0.35, 0.35, 2) * side + iris[:2]
-        return View(x, y, side)
-    right, down = rng.normal(0, error * iris.radius, 2)
+    if kind < 0.75:
+        return _jostled(rng, View.close_up(iris), rng.choice([0.05, 0.12]))
+    if kind < 0.85:
+        return _jostled(rng, View.whole(frame))
+    side = iris.radius * log_uniform(rng, 2, 20)
+    x, y = rng.uniform(-0.35, 0.35, 2) * side + iris[:2]
+    return View(x, y, side)
+
+
+def _jostled(rng: Generator, view: View, error: float = 0.15) -> View:
+    right, down = rng.normal(0, error * view.side / 3, 2)
     return View(view.x + right, view.y + down, view.side * np.exp(rng.normal(0, error)))
 
 
 def _turned_points(rng: Generator, view: View) -> tuple[np.ndarray, np.ndarray]:
-    """The view's grid, tilted, a little squeezed, and mirrored half of the time."""
-    x, y = View(0, 0, view.side).points(VIEW_SIZE)
-    angle, squeeze = rng.normal(0, 0.17), float(np.exp(rng.normal(0, 0.015)))
+    """The view's grid: tilted, squeezed as by a sideways look, and mirrored half of the time."""
+    steps = ((np.arange(VIEW_SIZE, dtype=np.float32) + 0.5) / VIEW_SIZE - 0.5) * float(view.side)
+    x, y = np.meshgrid(steps, steps)
+    angle = rng.normal(0, rng.choice([0.17, 0.5], p=[0.9, 0.1]))
+    squeeze = float(np.exp(rng.normal(0, rng.choice([0.015, 0.08], p=[0.85, 0.15]))))
     x, y = x * (squeeze * int(rng.choice([-1, 1]))), y / squeeze
     cos, sin = float(np.cos(angle)), float(np.sin(angle))
     return cos * x - sin * y + float(view.x), sin * x + cos * y + float(view.y)

@@ -1,16 +1,20 @@
 """The figures of a bundle on a labeled set."""
 
+import math
 from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from irislatch.bench.curves import Curves, resample_subjects
 from irislatch.bench.scores import EDGES, Scores
+from irislatch.decision import DEFAULT_FMR
 
 RATES = {"1e-3": 1e-3, "1e-4": 1e-4, "1e-5": 1e-5}
 MIN_FALSE_MATCHES = 3  # a rate is quoted only if the impostor pairs allow this many
 RESAMPLES = 400
+REJECTED_SHARES = [percent / 100 for percent in range(31)]
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,7 @@ class Accuracy:
     default_threshold: float
     fnmr_at_default: float
     false_matches_at_default: int
+    fmr_at_threshold: dict[str, float]  # what the bundle's threshold for each rate really gives
 
     def rows(self) -> list[tuple[str, str]]:
         def quoted(name: str) -> str:
@@ -58,12 +63,16 @@ class Accuracy:
             ("d-prime", "not defined" if self.d_prime is None else f"{self.d_prime:.2f}"),
             ("Rank-1", f"{self.rank1:.2%}"),
             (f"FNMR at {default}", f"{self.fnmr_at_default:.2%}"),
+            *(
+                (f"FMR at the bundle's threshold for {name}", f"{rate:.1e}")
+                for name, rate in self.fmr_at_threshold.items()
+            ),
             ("False matches at the default", f"{self.false_matches_at_default:,}"),
         ]
 
 
-def measure_accuracy(scores: Scores, default_threshold: float) -> Accuracy:
-    curves = Curves.of(scores)
+def measure_accuracy(scores: Scores, threshold: Callable[[float], float]) -> Accuracy:
+    curves, default_threshold = Curves.of(scores), threshold(DEFAULT_FMR)
 
     def figures(curves: Curves) -> list[float]:
         return [curves.eer(), *map(curves.fnmr_at, RATES.values())]
@@ -91,8 +100,28 @@ def measure_accuracy(scores: Scores, default_threshold: float) -> Accuracy:
         rank1=_rank1(scores),
         default_threshold=default_threshold,
         fnmr_at_default=float(np.mean(scores.genuine["distance"] > default_threshold)),
-        false_matches_at_default=int(np.sum(scores.impostor_tail["distance"] <= default_threshold)),
+        false_matches_at_default=false_matches(scores, default_threshold),
+        fmr_at_threshold={
+            name: false_matches(scores, threshold(rate)) / scores.impostor_pairs
+            for name, rate in RATES.items()
+        },
     )
+
+
+def false_matches(scores: Scores, threshold: float) -> int:
+    """Exact within the tail, and from the histogram past it."""
+    in_bins = scores.impostor_bins[threshold >= EDGES].sum()
+    return int(max(np.sum(scores.impostor_tail["distance"] <= threshold), in_bins))
+
+
+def error_versus_reject(
+    scores: Scores, qualities: Sequence[float], threshold: float
+) -> dict[float, float]:
+    """The FNMR that is left without a share of the genuine pairs: those with the poorest image."""
+    pairs, quality = scores.genuine, np.array(qualities)
+    order = np.minimum(quality[pairs["first"]], quality[pairs["second"]]).argsort(kind="stable")
+    failed = pairs["distance"][order] > threshold
+    return {share: float(failed[int(share * len(failed)) :].mean()) for share in REJECTED_SHARES}
 
 
 def supports(scores: Scores, fmr: float) -> bool:
@@ -101,12 +130,11 @@ def supports(scores: Scores, fmr: float) -> bool:
 
 def d_prime(scores: Scores) -> float | None:
     """How many of their own spreads the two distributions lie apart, over compared pairs."""
-    genuine = scores.genuine["distance"][np.isfinite(scores.genuine["distance"])]
-    if not len(genuine) or not scores.impostor_pairs:
+    if not len(scores.compared_mates) or not scores.impostor_pairs:
         return None
-    mean = np.average(EDGES, weights=scores.impostor_bins)
-    variance = (genuine.var() + np.average((EDGES - mean) ** 2, weights=scores.impostor_bins)) / 2
-    return float((mean - genuine.mean()) / np.sqrt(variance)) if variance else None
+    means, spreads = zip(scores.genuine_moments(), scores.impostor_moments(), strict=True)
+    pooled = math.hypot(*spreads) / math.sqrt(2)
+    return (means[1] - means[0]) / pooled if pooled else None
 
 
 def nearest_mates(scores: Scores) -> np.ndarray:

@@ -1,11 +1,12 @@
 """Fit the curve from false match rate to distance."""
 
+import math
 from collections.abc import Sequence
-from math import comb
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from irislatch.bench.curves import Curves
 from irislatch.bench.scores import EDGES, Scores
 from irislatch.calibration import Calibration
 from irislatch.errors import IrisError
@@ -13,31 +14,55 @@ from irislatch.errors import IrisError
 RATES = [float(f"1e{power}") for power in range(-15, -1)]
 MIN_PAIRS = 100
 MIN_TAIL_PAIRS = 10
-UNSEEN_CAMERA = 2  # thresholds aim this many times below the rate that they promise
+# Thresholds aim this many times below the rate that they promise.
+UNSEEN_CAMERA, UNSEEN_PEOPLE = 4, 2
+MAY_LOOSEN_FROM = 1e-4  # a site must measure down to this rate before it loosens a threshold
 
 
-def fit_calibration(cameras: Sequence[Scores]) -> Calibration:
-    """A straight line in the logarithm of the rate: real tails are heavier than a normal one.
+class Tail(NamedTuple):
+    """A straight line in the logarithm of the rate: real tails are heavier than a normal one."""
 
-    The best measured camera gives the slope, and the line passes under every camera's points.
-    """
-    tails = [_measured_tail(scores) for scores in cameras]
-    rates, distances = min(tails, key=lambda tail: tail[0][0])
-    slope = np.polyfit(np.log(rates), distances, 1)[0]
-    level = min((distances - slope * np.log(rates)).min() for rates, distances in tails)
-    line = (level + slope * np.log(np.divide(RATES, UNSEEN_CAMERA))).clip(-1, 0.5)
-    return Calibration(tuple(RATES), tuple(line.round(4).tolist()), float(f"{rates[0]:.1g}"))
+    level: float
+    slope: float
+    measured_down_to: float
+
+    @classmethod
+    def of(cls, cameras: Sequence[Scores]) -> "Tail":
+        """The best measured camera gives the slope, and the line passes under every camera."""
+        points = [_measured_points(scores) for scores in cameras]
+        rates, distances = min(points, key=lambda each: each[0][0])
+        slope = max(np.polyfit(np.log(rates), distances, 1)[0], 1e-4)
+        level = min((distances - slope * np.log(rates)).min() for rates, distances in points)
+        return cls(float(level), float(slope), float(f"{rates[0]:.1g}"))
+
+    def rate_at(self, distance: float) -> float:
+        return math.exp(min((distance - self.level) / self.slope, 0))
 
 
-def _measured_tail(scores: Scores) -> tuple[np.ndarray, np.ndarray]:
+def fit_calibration(cameras: Sequence[Scores], margin: float = UNSEEN_CAMERA) -> Calibration:
+    tail = Tail.of(cameras)
+    line = (tail.level + tail.slope * np.log(np.divide(RATES, margin))).clip(-1, 0.5)
+    return Calibration(tuple(RATES), tuple(line.round(4).tolist()), tail.measured_down_to)
+
+
+def calibrate_site(scores: Scores, current: Calibration) -> Calibration:
+    """For the very camera that will be used. A small set can only tighten the thresholds."""
+    fitted = fit_calibration([scores], UNSEEN_PEOPLE)
+    if fitted.measured_down_to <= MAY_LOOSEN_FROM:
+        return fitted
+    stricter = (min(fitted.threshold(rate), current.threshold(rate)) for rate in RATES)
+    return replace(fitted, distances=tuple(stricter))
+
+
+def _measured_points(scores: Scores) -> tuple[np.ndarray, np.ndarray]:
     """Rates and their distances, as far down as the set can show."""
     if scores.impostor_pairs < MIN_PAIRS:
         raise IrisError(
             f"Calibration needs {MIN_PAIRS} comparable pairs of different eyes from each camera,"
-            f" and has {scores.impostor_pairs}: train for longer, or on more subjects"
+            f" and has {scores.impostor_pairs}: use more subjects, or a better trained bundle"
         )
     # Many pictures of the same two eyes are one coincidence, not many.
-    eye_pairs = comb(len({sample.identity for sample in scores.samples}), 2)
+    eye_pairs = math.comb(len({sample.identity for sample in scores.samples}), 2)
     lowest = max(MIN_TAIL_PAIRS / scores.impostor_pairs, 1 / eye_pairs)
-    curves, rates = Curves.of(scores), np.geomspace(lowest, min(100 * lowest, 0.5), 12)
-    return rates, EDGES[[max(curves.edge_at(rate), 0) for rate in rates]]
+    fmr, rates = scores.fmr, np.geomspace(lowest, min(100 * lowest, 0.5), 12)
+    return rates, EDGES[(np.searchsorted(fmr, rates, side="right") - 1).clip(0)]

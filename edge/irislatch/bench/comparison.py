@@ -11,10 +11,11 @@ from irislatch.bench.accuracy import d_prime, supports
 from irislatch.bench.baselines import GRIDS, Filter, encode_strip
 from irislatch.bench.curves import Curves
 from irislatch.bench.evaluate import score_set
-from irislatch.bench.scores import Scores, number_by, on_all_cores, score_pairs
+from irislatch.bench.scores import Scores, number_by, score_pairs
 from irislatch.encoder import Encoder
 from irislatch.errors import CaptureRejected
 from irislatch.manifest import Sample
+from irislatch.parallel import on_all_cores
 
 FAR = 1e-3
 NETWORKS = {"UniNet CrossDB": "paper", "UniNet WithinDB": "paper-iitd", "irislatch": "default"}
@@ -60,7 +61,7 @@ def compare_methods(
         )
         yield Row.of(method, repr(best), _score(best, test, test_strips, progress))
     for method, bundle in NETWORKS.items():
-        yield Row.of(method, bundle, score_set(Encoder(bundle), test, progress)[0])
+        yield Row.of(method, bundle, score_set(Encoder(bundle), test, progress))
 
 
 def _unwrap_all(

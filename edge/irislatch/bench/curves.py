@@ -25,8 +25,7 @@ class Curves(NamedTuple):
                 f" ({len(scores.refusals)} of {len(scores.samples)} images were refused)"
             )
         matched = _up_to_each_edge(bin_of(scores.genuine["distance"]))
-        fmr = scores.impostor_bins.cumsum() / scores.impostor_pairs
-        return cls(fmr, 1 - matched / len(scores.genuine))
+        return cls(scores.fmr, 1 - matched / len(scores.genuine))
 
     def edge_at(self, fmr: float) -> int:
         """The loosest threshold whose false match rate is at most `fmr`; -1 if none is."""

@@ -1,27 +1,36 @@
 """Everything that `irislatch evaluate` finds out about a bundle on a labeled set."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 from rich.progress import Progress
 
-from irislatch.bench.accuracy import Accuracy, measure_accuracy
+from irislatch.bench.accuracy import Accuracy, error_versus_reject, measure_accuracy
 from irislatch.bench.label_errors import SUSPECT_FMR, LabelError, likely_label_errors
 from irislatch.bench.mask_error import MaskError, mask_error
-from irislatch.bench.scores import Scores, on_all_cores, score_pairs
+from irislatch.bench.scores import Scores, score_pairs
 from irislatch.encoder import Encoder
-from irislatch.errors import CaptureRejected
+from irislatch.errors import Reason
 from irislatch.manifest import Sample
+from irislatch.parallel import Spread, on_all_cores
+from irislatch.stages import Stages
 from irislatch.template import Template
 from irislatch.vision.images import read_mask
-from irislatch.vision.quality import require_usable
+
+SHARD = 64  # images
 
 
 @dataclass(frozen=True)
 class Evaluation:
+    backend: str
     scores: Scores
     accuracy: Accuracy
+    enrollable: float  # share of the images
+    error_versus_reject: dict[float, float]
     mask_error: MaskError | None  # the mean, if the set has masks
     label_errors: list[LabelError]
 
@@ -29,7 +38,11 @@ class Evaluation:
         return {str(self.scores.samples[n].path): why for n, why in self.scores.refusals.items()}
 
     def rows(self) -> list[tuple[str, str]]:
-        rows = self.accuracy.rows()
+        rows = [("Backend", self.backend), *self.accuracy.rows()]
+        rows.append(("Good enough to enroll", f"{self.enrollable:.1%}"))
+        for share in (0.02, 0.05, 0.1):
+            name = f"FNMR at the default, without the {share:.0%} of lowest quality"
+            rows.append((name, f"{self.error_versus_reject[share]:.2%}"))
         if self.mask_error:
             rows.append(("Mask error, lids alone", f"{self.mask_error.between_lids:.2%}"))
             rows.append(("Mask error, with lashes and glints", f"{self.mask_error.clear_iris:.2%}"))
@@ -37,38 +50,64 @@ class Evaluation:
 
     def to_json(self) -> dict[str, object]:
         return asdict(self.accuracy) | {
+            "backend": self.backend,
+            "enrollable": self.enrollable,
+            "error_versus_reject": self.error_versus_reject,
             "mask_error": self.mask_error and self.mask_error._asdict(),
             "likely_label_errors": [asdict(error) for error in self.label_errors],
             "refused_images": self.refused_images(),
         }
 
 
-def evaluate(encoder: Encoder, samples: Sequence[Sample], progress: Progress) -> Evaluation:
-    scores, masks = score_set(encoder, samples, progress)
+class Encoded(NamedTuple):
+    outcome: Template | Reason
+    score: float = 0
+    can_enroll: bool = False
+    mask_error: MaskError | None = None
+
+
+def evaluate(
+    encoder: Encoder, samples: Sequence[Sample], progress: Progress, spread: Spread = on_all_cores
+) -> Evaluation:
+    encoded = encode_set(encoder, samples, progress, spread)
+    scores = score_pairs(samples, [each.outcome for each in encoded], progress, spread)
+    masks = [each.mask_error for each in encoded if each.mask_error]
     return Evaluation(
+        encoder.backend,
         scores,
-        measure_accuracy(scores, encoder.threshold()),
+        measure_accuracy(scores, encoder.threshold),
+        float(np.mean([each.can_enroll for each in encoded])),
+        error_versus_reject(scores, [each.score for each in encoded], encoder.threshold()),
         MaskError(*np.mean(masks, axis=0).tolist()) if masks else None,
         likely_label_errors(scores, encoder.threshold(SUSPECT_FMR)),
     )
 
 
-def score_set(
-    encoder: Encoder, samples: Sequence[Sample], progress: Progress
-) -> tuple[Scores, list[MaskError]]:
-    """All pairs, and the mask error of each image that has a true mask and an eye to find."""
+def score_set(encoder: Encoder, samples: Sequence[Sample], progress: Progress) -> Scores:
+    unmasked = [replace(sample, mask=None) for sample in samples]
+    outcomes = [each.outcome for each in encode_set(encoder, unmasked, progress)]
+    return score_pairs(samples, outcomes, progress)
 
-    def encode(sample: Sample) -> tuple[Template | str, MaskError | None]:
-        error = None
-        try:
-            stages = encoder.inspect(sample.path)
-            if sample.mask:
-                error = mask_error(stages, read_mask(sample.mask, stages.image.shape))
-            require_usable(stages.quality)
-        except CaptureRejected as rejected:
-            return rejected.reason, error
-        return stages.template, error
 
-    encoded = progress.track(on_all_cores(encode, samples), len(samples), description="encode")
-    outcomes, errors = zip(*encoded, strict=True)
-    return score_pairs(samples, outcomes, progress), list(filter(None, errors))
+def encode_set(
+    encoder: Encoder, samples: Sequence[Sample], progress: Progress, spread: Spread = on_all_cores
+) -> list[Encoded]:
+    shards = (samples[start : start + SHARD] for start in range(0, len(samples), SHARD))
+    encoded = chain.from_iterable(spread(partial(_encode_shard, encoder), shards))
+    return list(progress.track(encoded, len(samples), description="encode"))
+
+
+def _encode_shard(encoder: Encoder, samples: Sequence[Sample]) -> list[Encoded]:
+    return [_encode(encoder, sample) for sample in samples]
+
+
+def _encode(encoder: Encoder, sample: Sample) -> Encoded:
+    # Of an image with both eyes, the labeled one.
+    capture = max(
+        encoder.captures(sample.path), key=lambda each: (each.eye == sample.eye, each.score)
+    )
+    if not isinstance(stages := capture.found, Stages):
+        return Encoded(stages)
+    error = mask_error(stages, read_mask(sample.mask, stages.image.shape)) if sample.mask else None
+    can_enroll = not capture.flaw(to_enroll=True)
+    return Encoded(capture.flaw() or stages.template, capture.score, can_enroll, error)

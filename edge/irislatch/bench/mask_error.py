@@ -5,7 +5,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from irislatch.encoder import Encoder, Stages
+from irislatch.encoder import Encoder
+from irislatch.stages import Stages
 from irislatch.vision.maps import shrink
 from irislatch.vision.unwrap import unwrap_mask
 

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from irislatch.encoder import Stages
+from irislatch.stages import Stages
 
 GREEN, RED, GRAY, PAPER = (60, 220, 130), (225, 70, 70), (70, 90, 125), (22, 25, 31)
 WIDTH, GAP, CAPTION = 512, 14, 26

@@ -1,16 +1,16 @@
-"""Encode a labeled set, and compare all of its pairs."""
+"""Compare all the pairs of a labeled set, tile by tile."""
 
-import os
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from itertools import combinations
+from typing import Any, NamedTuple
 
 import numpy as np
 from rich.progress import Progress
 
 from irislatch.manifest import Sample
 from irislatch.matching.gallery import Gallery
+from irislatch.parallel import Spread, on_all_cores
 from irislatch.template import Template
 
 BINS = 20_000
@@ -18,9 +18,7 @@ EDGES = np.arange(BINS + 1) / BINS  # bin n holds the distances up to EDGES[n]
 NEVER = BINS + 1  # the bin of pairs that cannot be compared, and so never match
 TAIL_PAIRS = 200_000
 PAIR = np.dtype([("first", np.int32), ("second", np.int32), ("distance", np.float64)])
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+TILE_ROWS, TILE_COLUMNS = 256, 4096
 
 
 @dataclass(frozen=True)
@@ -38,37 +36,118 @@ class Scores:
     def impostor_pairs(self) -> int:
         return int(self.impostor_bins.sum())
 
+    @property
+    def fmr(self) -> np.ndarray:
+        """At each of EDGES."""
+        return self.impostor_bins.cumsum() / self.impostor_pairs
+
+    @property
+    def compared_mates(self) -> np.ndarray:
+        return self.genuine[np.isfinite(self.genuine["distance"])]
+
+    def genuine_moments(self) -> tuple[float, float]:
+        distances = self.compared_mates["distance"]
+        return float(distances.mean()), float(distances.std())
+
+    def impostor_moments(self) -> tuple[float, float]:
+        mean = float(np.average(EDGES, weights=self.impostor_bins))
+        return mean, float(np.average((EDGES - mean) ** 2, weights=self.impostor_bins) ** 0.5)
+
+
+class _Side(NamedTuple):
+    """The rows or the columns of a tile."""
+
+    indices: np.ndarray
+    eyes: np.ndarray
+    templates: list[Template]
+
+
+class _TileScores(NamedTuple):
+    genuine: np.ndarray
+    impostor_bins: np.ndarray
+    impostor_tail: np.ndarray
+    indices: np.ndarray
+    nearest_impostor: np.ndarray
+
 
 def score_pairs(
-    samples: Sequence[Sample], outcomes: Sequence[Template | str], progress: Progress | None = None
+    samples: Sequence[Sample],
+    outcomes: Sequence[Template | str],
+    progress: Progress | None = None,
+    spread: Spread = on_all_cores,
+    probes: Sequence[Template | str] | None = None,
 ) -> Scores:
-    """`outcomes` holds each sample's template, or the reason that it has none."""
-    eyes = number_by(samples, lambda sample: sample.identity)
-    templates = {n: each for n, each in enumerate(outcomes) if isinstance(each, Template)}
-    usable, gallery = np.array(list(templates), int), Gallery(threads=1)
-    for index, template in templates.items():
-        gallery.add(index, template)
+    """`outcomes` holds each sample's template, or the reason that it has none.
 
-    def to_earlier(index: int) -> np.ndarray:
-        distances, earlier = np.full(index, np.inf), usable[: np.searchsorted(usable, index)]
-        if index in templates:
-            distances[earlier] = gallery.distances(templates[index], first=len(earlier))
-        return distances
+    With `probes`, the later sample of each pair is taken from those.
+    """
+    eyes, probes = number_by(samples, lambda sample: sample.identity), probes or outcomes
+    refusals = {
+        n: why for each in (probes, outcomes) for n, why in enumerate(each) if isinstance(why, str)
+    }
+    usable = np.delete(np.arange(len(samples)), list(refusals))
 
-    genuine, tail = [], _Tail()
-    bins, nearest = np.zeros(NEVER + 1, int), np.full(len(samples), np.inf)
-    rows = on_all_cores(to_earlier, range(len(samples)))
-    tracked = progress.track(rows, len(samples), description="compare") if progress else rows
-    for index, distances in enumerate(tracked):
-        same = eyes[:index] == eyes[index]
-        genuine.append(_pairs(index, distances, same))
-        distances[same] = np.inf
-        tail.add(_pairs(index, distances, distances < tail.limit))
-        bins += np.bincount(bin_of(distances), minlength=len(bins))
-        np.minimum(nearest[:index], distances, out=nearest[:index])
-        nearest[index] = distances.min(initial=np.inf)
-    refusals = {n: each for n, each in enumerate(outcomes) if isinstance(each, str)}
-    return Scores(samples, refusals, np.concatenate(genuine), bins[:NEVER], tail.sorted(), nearest)
+    def side(templates: Sequence[Any], indices: np.ndarray) -> _Side:
+        return _Side(indices, eyes[indices], [templates[index] for index in indices.tolist()])
+
+    spans = [
+        (usable[row : row + TILE_ROWS], usable[: row + TILE_ROWS][column : column + TILE_COLUMNS])
+        for row in range(0, len(usable), TILE_ROWS)
+        for column in range(0, row + 1, TILE_COLUMNS)
+    ]
+    tiles = spread(
+        _score_tile, ((side(probes, rows), side(outcomes, columns)) for rows, columns in spans)
+    )
+    genuine, tail = [_refused_pairs(eyes, list(refusals))], np.empty(0, PAIR)
+    bins, nearest = np.zeros(NEVER, int), np.full(len(samples), np.inf)
+    for tile in progress.track(tiles, len(spans), description="compare") if progress else tiles:
+        genuine.append(tile.genuine)
+        bins += tile.impostor_bins
+        tail = np.concatenate([tail, tile.impostor_tail])
+        tail = tail[_nearest(tail["distance"])]
+        np.minimum.at(nearest, tile.indices, tile.nearest_impostor)
+    tail = tail[tail["distance"].argsort(kind="stable")]
+    return Scores(samples, refusals, np.concatenate(genuine), bins, tail, nearest)
+
+
+def _score_tile(tile: tuple[_Side, _Side]) -> _TileScores:
+    rows, columns = tile
+    gallery = Gallery(threads=1)
+    for template in columns.templates:
+        gallery.add(None, template)
+    distances = np.array([gallery.distances(template) for template in rows.templates])
+    earlier = columns.indices < rows.indices[:, None]
+    same = columns.eyes == rows.eyes[:, None]
+
+    def pairs(places: np.ndarray) -> np.ndarray:
+        row, column = np.divmod(places, len(columns.indices))
+        fields = columns.indices[column], rows.indices[row], distances[row, column]
+        return np.rec.fromarrays(fields, PAIR).view(PAIR, np.ndarray)
+
+    genuine = pairs(np.flatnonzero(same & earlier))
+    distances[same | ~earlier] = np.inf
+    return _TileScores(
+        genuine,
+        np.bincount(bin_of(distances.ravel()), minlength=NEVER)[:NEVER],
+        pairs(_nearest(distances.ravel())),
+        np.concatenate([rows.indices, columns.indices]),
+        np.concatenate([distances.min(1), distances.min(0)]),
+    )
+
+
+def _nearest(distances: np.ndarray) -> np.ndarray:
+    """The places of the TAIL_PAIRS smallest that are finite, in no order of size."""
+    limit = (
+        np.partition(distances, TAIL_PAIRS)[TAIL_PAIRS] if len(distances) > TAIL_PAIRS else np.inf
+    )
+    return np.flatnonzero(distances < limit)
+
+
+def _refused_pairs(eyes: np.ndarray, refused: list[int]) -> np.ndarray:
+    failed = set(refused)
+    groups = (np.flatnonzero(eyes == eye).tolist() for eye in np.unique(eyes[refused]))
+    pairs = (pair for group in groups for pair in combinations(group, 2))
+    return np.array([(*pair, np.inf) for pair in pairs if failed.intersection(pair)], PAIR)
 
 
 def bin_of(distances: np.ndarray) -> np.ndarray:
@@ -79,38 +158,3 @@ def number_by(samples: Sequence[Sample], label: Callable[[Sample], object]) -> n
     """0, 1, 2 and so on for each distinct label."""
     numbers: dict[object, int] = {}
     return np.array([numbers.setdefault(label(sample), len(numbers)) for sample in samples])
-
-
-def on_all_cores(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
-    """In order, and never far ahead of the reader."""
-    cores = os.cpu_count() or 1
-    with ThreadPoolExecutor(cores) as pool:
-        for start in range(0, len(items), 32 * cores):
-            yield from pool.map(work, items[start : start + 32 * cores])
-
-
-def _pairs(index: int, distances: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-    others = np.flatnonzero(chosen)
-    pairs = np.empty(len(others), PAIR)
-    pairs["first"], pairs["second"], pairs["distance"] = others, index, distances[others]
-    return pairs
-
-
-class _Tail:
-    """Keeps the nearest TAIL_PAIRS of the pairs that it is given."""
-
-    def __init__(self) -> None:
-        self.limit = np.inf
-        self._parts: list[np.ndarray] = []
-        self._size = 0
-
-    def add(self, pairs: np.ndarray) -> None:
-        self._parts.append(pairs)
-        self._size += len(pairs)
-        if self._size > 2 * TAIL_PAIRS:
-            self._parts, self._size = [self.sorted()], TAIL_PAIRS
-            self.limit = self._parts[0]["distance"][-1]
-
-    def sorted(self) -> np.ndarray:
-        pairs = np.concatenate(self._parts)
-        return pairs[pairs["distance"].argsort(kind="stable")[:TAIL_PAIRS]]

@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from irislatch.cli.output import AsJson, describe, report
+from irislatch.cli.options import AsJson
+from irislatch.cli.output import describe, report
 
 PEOPLE = {"demo-1": 1, "demo-2": 2, "demo-3": 3}
 STRANGER = 4

@@ -6,51 +6,106 @@ from typing import Annotated
 
 import typer
 
-import irislatch
-from irislatch.cli.output import AsJson, progress_bars, report, table
+from irislatch.cli.options import (
+    AsJson,
+    BundleName,
+    Html,
+    LabeledImages,
+    Scheduler,
+    Split,
+    SubjectColumn,
+)
+from irislatch.cli.output import progress_bars, report, table
+from irislatch.cli.setup import load_settings, open_encoder, open_store
+from irislatch.decision import DEFAULT_FMR
 from irislatch.errors import IrisError
-
-BundleName = Annotated[
-    str, typer.Option(metavar="NAME|FOLDER", help="default, paper, paper-iitd or a folder.")
-]
-SubjectColumn = Annotated[str, typer.Option(help="The manifest's column that names the person.")]
 
 
 def evaluate(
-    images: Annotated[Path, typer.Argument(help="A manifest, or a folder of subject/eye/image.")],
-    html: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Also write a report, with pictures of eyes."),
-    ] = None,
-    bundle: BundleName = "default",
-    split: Annotated[str, typer.Option(metavar="test|train|all", help="Which rows.")] = "test",
+    images: LabeledImages,
+    html: Html = None,
+    bundle: BundleName = None,
+    split: Split = "test",
     subject_column: SubjectColumn = "subject",
     no_mask: Annotated[bool, typer.Option("--no-mask", help="Switch MaskNet off.")] = False,
+    scheduler: Scheduler = None,
     as_json: AsJson = False,
 ) -> None:
     """Measure error rates on your own labeled images."""
     from irislatch.bench.evaluate import evaluate
-    from irislatch.bench.folders import read_folder
     from irislatch.bench.mask_error import EncoderWithoutMaskNet
-    from irislatch.manifest import read_manifest
+    from irislatch.folders import read_samples
+    from irislatch.parallel import spread_over
 
-    if html and (html.is_dir() or not html.parent.is_dir()):
-        raise IrisError(f"Cannot write {html}: name a file in a folder that exists")
-    if images.is_dir():
-        samples = read_folder(images)
-    else:
-        samples = read_manifest(images, split, subject_column=subject_column)
-    encoder = EncoderWithoutMaskNet(bundle) if no_mask else irislatch.Encoder(bundle)
-    with progress_bars() as progress:
-        found = evaluate(encoder, samples, progress)
-    lines = [table([images.name, "(95% interval)"], found.rows())]
-    if found.label_errors:
-        lines += ["\nLikely label errors:", *(f"  {error.message}" for error in found.label_errors)]
-    report(as_json, found.to_json(), "\n".join(lines))
-    if html:
-        from irislatch.bench.report import write_report
+    samples, name = read_samples(images, split, subject_column), load_settings(bundle=bundle).bundle
+    with EncoderWithoutMaskNet(name or "default") if no_mask else open_encoder(bundle) as encoder:
+        with spread_over(scheduler) as spread, progress_bars() as progress:
+            found = evaluate(encoder, samples, progress, spread)
+        lines = [table([images.name, "(95% interval)"], found.rows())]
+        if found.label_errors:
+            lines += [
+                "\nLikely label errors:",
+                *(f"  {each.message}" for each in found.label_errors),
+            ]
+        report(as_json, found.to_json(), "\n".join(lines))
+        if html:
+            from irislatch.bench.evaluation_report import write_report
 
-        write_report(html, images.name, found, encoder)
+            write_report(html, images.name, found, encoder)
+
+
+def calibrate(
+    images: LabeledImages,
+    out: Annotated[
+        Path, typer.Option(metavar="FOLDER", help="Where the calibrated bundle goes.")
+    ] = Path("calibrated-bundle"),
+    store: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Calibrate this store's bundle, in place.")
+    ] = None,
+    bundle: BundleName = None,
+    split: Split = "train",
+    as_json: AsJson = False,
+) -> None:
+    """Fit the thresholds to your own camera. Stored templates stay valid."""
+    from irislatch.bench.calibrate import calibrate_site
+    from irislatch.bench.evaluate import score_set
+    from irislatch.bench.label_errors import SUSPECT_FMR, likely_label_errors
+    from irislatch.folders import read_samples
+
+    samples = read_samples(images, split)
+    with open_store(store) as verifier, progress_bars() as progress:
+        if store:
+            verifier.store.require_exists()
+        encoder = verifier.encoder if store else open_encoder(bundle)
+        scores, old = score_set(encoder, samples, progress), encoder.bundle.manifest.calibration
+        if suspects := likely_label_errors(scores, encoder.threshold(SUSPECT_FMR)):
+            raise IrisError(
+                f"Correct the labels first, as they would spoil the fit: {suspects[0].message}."
+                f" `irislatch evaluate` lists all {len(suspects)}"
+            )
+        new = calibrate_site(scores, old)
+        if store:
+            verifier.admin.recalibrate(encoder.code_id, new)
+        else:
+            encoder.bundle.with_calibration(new).save(out)
+    thresholds = {
+        f"{r:g}": (old.threshold(r), new.threshold(r))
+        for r in (1e-3, 1e-4, 1e-5, DEFAULT_FMR, 1e-9)
+    }
+    rows = [
+        (
+            rate,
+            *map("{:.4f}".format, both),
+            "measured" if float(rate) >= new.measured_down_to else "extrapolated",
+        )
+        for rate, both in thresholds.items()
+    ]
+    data = {
+        "written": str(store or out),
+        "thresholds": {rate: after for rate, (_, after) in thresholds.items()},
+        "measured_down_to": new.measured_down_to,
+    }
+    report(as_json, data, f"{table(['FMR', 'Before', 'After', ''], rows)}\n\nWrote {store or out}")
 
 
 def compare_methods(
@@ -89,24 +144,21 @@ def compare_methods(
 
 
 def bench(
-    seconds: Annotated[float, typer.Option(min=0, help="How long to time each row.")] = 2,
-    bundle: BundleName = "default",
+    only: Annotated[
+        str, typer.Option(help="Of encode,match,store,command,service,camera,batch.")
+    ] = "encode,match,store,command,service,camera",
+    large: Annotated[int, typer.Option(min=1, help="Templates in the large gallery.")] = 100_000,
+    seconds: Annotated[float, typer.Option(min=0, help="How long to time each row.")] = 1,
+    bundle: BundleName = None,
     as_json: AsJson = False,
 ) -> None:
-    """Time encoding, matching and the commands on this machine."""
-    from irislatch.bench.speed import measure_speed, network_costs
+    """Time each feature through each interface on this machine."""
+    from irislatch.speed import measure_speed
 
-    encoder = irislatch.Encoder(bundle)
-    with progress_bars() as progress:
-        costs = network_costs(encoder, seconds)
-        timings = list(progress.track(measure_speed(encoder, seconds), description="time"))
-    networks = [
-        (c.network, f"{c.parameters:,}", f"{c.bytes:,}", f"{c.milliseconds:.2f}") for c in costs
-    ]
-    rows = [(each.what, f"{each.milliseconds:.3f}", f"{each.per_second:,.1f}") for each in timings]
-    tables = (
-        table(["Network", "Parameters", "Bytes", "Median ms"], networks),
-        table(["One core", "Median ms", "Per second"], rows),
-    )
-    data = {"networks": list(map(asdict, costs)), "results": list(map(asdict, timings))}
-    report(as_json, data, "\n\n".join(tables))
+    with open_encoder(bundle) as encoder, progress_bars() as progress:
+        timings = list(
+            measure_speed(encoder, only.replace(" ", "").split(","), large, seconds, progress)
+        )
+    data = {"backend": encoder.backend, "results": list(map(asdict, timings))}
+    header = [encoder.backend, "Median ms", "p99 ms", "Per second", ""]
+    report(as_json, data, table(header, [each.row() for each in timings]))

@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 import typer
+
+from irislatch.errors import IrisError
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -14,8 +16,6 @@ if TYPE_CHECKING:
 ERROR = 2
 EXIT_CODES = {"match": 0, "no_match": 1, "retry": 3}
 
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-
 
 def report(as_json: bool, data: object, text: str) -> None:
     typer.echo(json.dumps(data, allow_nan=False) if as_json else text)
@@ -24,10 +24,24 @@ def report(as_json: bool, data: object, text: str) -> None:
 def describe(decision: "Decision") -> str:
     if decision.outcome == "retry":
         return f"Retry: {decision.advice}"
-    verdict = f"Match: {decision.subject}" if decision else "No match"
+    text = f"Match: {decision.subject}" if decision else "No match"
     if decision.distance is None:
-        return f"{verdict}: nobody is enrolled"
-    return f"{verdict} (distance {decision.distance:.3f}, threshold {decision.threshold:.3f})"
+        return f"{text}: {decision.reason or 'nobody is enrolled'}"
+    text += f" (distance {decision.distance:.3f}, threshold {decision.threshold:.3f})"
+    return (
+        f"{text}; the {decision.missing_eye} eye was not usable" if decision.missing_eye else text
+    )
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def confirm(question: str, yes: bool, otherwise: str) -> None:
+    try:
+        _ = yes or typer.confirm(question, abort=True, err=True)
+    except typer.Abort:
+        raise IrisError(f"{otherwise}: confirm, or pass --yes") from None
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

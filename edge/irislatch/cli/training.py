@@ -1,13 +1,14 @@
 """Commands that make a bundle. They need the `train` extra."""
 
-from importlib.util import find_spec
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from irislatch.cli.output import AsJson, progress_bars, report
-from irislatch.errors import IrisError
+from irislatch.cli.options import AsJson, BundleName
+from irislatch.cli.output import progress_bars, report, table
+from irislatch.errors import IrisError, require_extra
 
 DEFAULT_RUN = Path("runs/default")
 
@@ -20,7 +21,7 @@ def train(
     recipe: Annotated[
         str | None,
         typer.Option(
-            metavar="default|paper|fine-tune|fine-tune-all|quick",
+            metavar="default|site|paper|fine-tune|fine-tune-all|quick",
             help="What to train. [default: default, or fine-tune with --from]",
         ),
     ] = None,
@@ -34,14 +35,14 @@ def train(
     as_json: AsJson = False,
 ) -> None:
     """Train the locator, MaskNet and FeatNet, or fine-tune a bundle."""
-    _require_extra()
+    require_extra("train", "torch", "onnx")
     from irislatch_trainer.recipe import RECIPES
     from irislatch_trainer.train import train
 
     recipe = recipe or ("fine-tune" if base else "default")
     if recipe not in RECIPES:
         raise IrisError(f"The recipe must be one of {', '.join(RECIPES)}, not {recipe!r}")
-    if base and RECIPES[recipe].locator:
+    if base and RECIPES[recipe].from_nothing:
         raise IrisError(f"The {recipe} recipe trains from nothing; leave out --from or --recipe")
     with progress_bars() as bars:
         train(
@@ -65,7 +66,7 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write a run as a checked and calibrated ONNX bundle."""
-    _require_extra()
+    require_extra("train", "torch", "onnx")
     from irislatch_deploy.export import export_bundle
 
     out = out or run / "bundle"
@@ -79,6 +80,35 @@ def export(
     )
 
 
-def _require_extra() -> None:
-    if missing := [name for name in ("torch", "onnx") if not find_spec(name)]:
-        raise IrisError(f"This needs {' and '.join(missing)}: install irislatch's `train` extra")
+def quantize(
+    manifests: Annotated[list[Path], typer.Argument(help="CSV files, one for each camera.")],
+    out: Annotated[Path, typer.Option(metavar="FOLDER", help="Where the new bundle goes.")],
+    precision: Annotated[str, typer.Option(help="Of fp16,int8.")] = "fp16,int8",
+    bundle: BundleName = None,
+    as_json: AsJson = False,
+) -> None:
+    """Add FP16 and INT8 graphs to a bundle, if they make no more errors. Exit 3 if one does."""
+    require_extra("train", "onnx")
+    from irislatch.inference.bundle import PRECISIONS, Bundle
+    from irislatch.manifest import read_manifest
+    from irislatch_deploy.precision import Trial, lightened, try_precision
+
+    if unknown := set(names := precision.split(",")) - set(PRECISIONS[1:]):
+        raise IrisError(f"The precision must be fp16 or int8, not {min(unknown)!r}")
+    ranges = [s for path in manifests for s in read_manifest(path, "train", may_be_empty=True)]
+    tests = {path.name: read_manifest(path, "test") for path in manifests}
+    kept, trials = Bundle.load(bundle or "default"), list[tuple[str, Trial]]()
+    with progress_bars() as bars:
+        for name in names:
+            candidate = lightened(kept, name, ranges)
+            tried = [(each, try_precision(candidate, name, tests[each], bars)) for each in tests]
+            kept, trials = candidate if all(t.passes for _, t in tried) else kept, trials + tried
+    kept.save(out)
+    results = [
+        {"manifest": name, **asdict(trial), "passes": trial.passes} for name, trial in trials
+    ]
+    header = [name.replace("_", " ") for name in results[0]]
+    rows = [list(each.values()) for each in results]
+    text = f"{table(header, rows)}\n\nWrote {out}, with what passed."
+    report(as_json, {"bundle": str(out), "results": results}, text)
+    raise typer.Exit(0 if all(trial.passes for _, trial in trials) else 3)

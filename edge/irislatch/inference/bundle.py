@@ -11,20 +11,32 @@ from pathlib import Path
 from pydantic import BaseModel, PositiveInt, ValidationError
 
 from irislatch.calibration import Calibration
-from irislatch.errors import IrisError
+from irislatch.errors import IrisError, describe_invalid
 from irislatch.template import CodeFormat
 from irislatch.vision.binarize import Binarization
+from irislatch.vision.locate import VIEW_SIZE
 
 FORMAT_VERSION = 1
 MANIFEST = "bundle.json"
 NETWORKS = LOCATOR, MASK_NET, FEAT_NET = "locator.onnx", "masknet.onnx", "featnet.onnx"
+PRECISIONS = ("fp32", "fp16", "int8")
 SHIPPED = ("default", "paper", "paper-iitd")
+
+
+def graph_name(network: str, precision: str) -> str:
+    return network if precision == "fp32" else network.replace(".onnx", f".{precision}.onnx")
+
+
+LIGHTER_NETWORKS = [
+    graph_name(name, precision) for precision in PRECISIONS[1:] for name in NETWORKS
+]
 
 
 class BundleManifest(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     format_version: int = FORMAT_VERSION
     code: CodeFormat
     strip_shape: tuple[PositiveInt, PositiveInt]
+    glance_size: PositiveInt = VIEW_SIZE  # of the locator's first look
     binarization: Binarization
     calibration: Calibration
     parameters: dict[str, int]
@@ -48,7 +60,8 @@ class Bundle:
             if (version := json.loads(text)["format_version"]) != FORMAT_VERSION:
                 raise ValueError(f"this release reads format {FORMAT_VERSION}, not {version}")
             manifest = BundleManifest.model_validate_json(text)
-            networks = {name: read_file(name) for name in NETWORKS}
+            lighter = filter(manifest.sha256.__contains__, LIGHTER_NETWORKS)
+            networks = {name: read_file(name) for name in (*NETWORKS, *lighter)}
             for name, digest in digests(networks).items():
                 if manifest.sha256[name] != digest:
                     raise ValueError(f"{name} is damaged: its hash is not the manifest's")
@@ -56,8 +69,7 @@ class Bundle:
         except OSError as error:
             cause = f"{Path(error.filename or '').name}: {error.strerror}"
         except ValidationError as error:
-            first = error.errors()[0]
-            cause = f"{MANIFEST}: {'.'.join(map(str, first['loc']))}: {first['msg']}"
+            cause = f"{MANIFEST}: {describe_invalid(error)}"
         except (json.JSONDecodeError, TypeError):
             cause = f"{MANIFEST} is not a JSON object"
         except KeyError as error:
@@ -69,6 +81,19 @@ class Bundle:
     @property
     def files(self) -> dict[str, bytes]:
         return {**self.networks, MANIFEST: f"{self.manifest.model_dump_json(indent=2)}\n".encode()}
+
+    def graph(self, network: str, precision: str = "fp32") -> bytes:
+        if (name := graph_name(network, precision)) not in self.networks:
+            has = [each for each in PRECISIONS if graph_name(network, each) in self.networks]
+            raise IrisError(f"This bundle's precision is {' or '.join(has)}, not {precision!r}")
+        return self.networks[name]
+
+    def with_networks(self, more: Mapping[str, bytes]) -> "Bundle":
+        networks = {**self.networks, **more}
+        return Bundle(self.manifest.model_copy(update={"sha256": digests(networks)}), networks)
+
+    def with_calibration(self, calibration: Calibration) -> "Bundle":
+        return Bundle(self.manifest.model_copy(update={"calibration": calibration}), self.networks)
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)

@@ -1,24 +1,22 @@
-"""Many templates, laid out for the matcher."""
+"""Many templates under keys, and the search among them."""
 
-import math
-import os
-from collections.abc import Hashable
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from array import array
+from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from irislatch.errors import IrisError
-from irislatch.matching.kernel import LANES, scan
-from irislatch.template import MIN_OVERLAP, CodeFormat, Template
+from irislatch.gpu import choose_backend
+from irislatch.matching.blocks import Blocks
+from irislatch.matching.cuda_blocks import CudaBlocks
+from irislatch.matching.first_pass import first_pass
+from irislatch.matching.planes import LANES
+from irislatch.template import CodeFormat, Template
 
-# The gallery grows by segments, so it never copies itself, and threads share it out by them.
-SEGMENT_BLOCKS = 512
-SEGMENT = SEGMENT_BLOCKS * LANES
-
-
-class Comparison(NamedTuple):
-    distance: float  # 0 for equal codes, near 0.45 for strangers, inf for too little overlap
+EXACT_UP_TO = 16_384  # templates; a search this small takes a few milliseconds anyway
+DEFAULT_WITHIN = 0.32  # about the default bundle's threshold for one verification
 
 
 class Candidate(NamedTuple):
@@ -26,75 +24,115 @@ class Candidate(NamedTuple):
     distance: float
 
 
-def compare(template: Template, other: Template) -> Comparison:
-    """The masked Hamming distance at the best shift, discounted for a small overlap."""
-    template.format.require_same(other.format)
-    words = other.words
-    block, distances = np.zeros((1, *words.shape, LANES), np.uint32), np.empty((1, LANES))
-    block[0, ..., 0] = words
-    _scan(block, template, distances)
-    return Comparison(distances.item(0))
-
-
 class Gallery:
     """Templates under keys. A key may have several. Uses all cores unless `threads` says less."""
 
-    def __init__(self, threads: int | None = None) -> None:
+    def __init__(self, threads: int | None = None, *, backend: str = "cpu") -> None:
         if threads is not None and threads < 1:
             raise IrisError(f"threads must be at least 1, not {threads}")
-        self._threads = threads or os.cpu_count() or 1
-        self._format: CodeFormat | None = None
+        self._threads, self._is_on_gpu = threads, choose_backend(backend) == "tensorrt"
+        self._lock = threading.Lock()
+        self._blocks: Blocks | CudaBlocks | None = None
+        self._waiting: list[bytes] = []  # slicing templates into planes pays only in bulk
         self._keys: list[Hashable] = []
-        self._segments: list[np.ndarray] = []
+        self._hashes = array("q")  # of the keys: a tenth of a dictionary's memory
+        self._removed: set[int] = set()
 
     def __len__(self) -> int:
-        return len(self._keys)
+        return len(self._keys) - len(self._removed)
+
+    def __enter__(self) -> "Gallery":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Empty the gallery. On a GPU, this is what frees its memory."""
+        with self._lock:
+            if self._blocks:
+                self._blocks.close()
+            self._blocks, self._keys, self._hashes, self._waiting = None, [], array("q"), []
+            self._removed = set()
 
     def add(self, key: Hashable, template: Template) -> None:
-        self._format = self._format or template.format
-        self._format.require_same(template.format)
-        words, place = template.words, len(self) % SEGMENT
-        if place == 0:
-            self._segments.append(np.zeros((SEGMENT_BLOCKS, *words.shape, LANES), np.uint32))
-        self._segments[-1][place // LANES, ..., place % LANES] = words
-        self._keys.append(key)
+        self.extend([key], template.packed, template.format)
 
-    def distances(self, probe: Template, *, first: int | None = None) -> np.ndarray:
-        """The distance to every template, or to the `first` few, in the order added."""
-        (self._format or probe.format).require_same(probe.format)
-        size = len(range(len(self))[:first])
-        distances = np.empty((math.ceil(size / LANES), LANES))
+    def extend(self, keys: Iterable[Hashable], packed: bytes, format: CodeFormat) -> None:
+        """Add many templates at once, given as their `packed` bytes end to end."""
+        keys = list(keys)
+        if len(packed) != len(keys) * format.packed_bytes:
+            raise IrisError(f"{len(packed)} bytes are not {len(keys)} packed templates")
+        hashes = list(map(hash, keys))
+        if not keys:
+            return
+        with self._lock:
+            self._blocks = self._blocks or self._new_blocks(format)
+            self._blocks.format.require_same(format)
+            self._hashes.extend(hashes)
+            self._keys += keys
+            self._waiting.append(packed)
+            if len(self._keys) - self._blocks.size >= LANES:
+                self._settle()
 
-        def fill(first_block: int) -> None:
-            part = distances[first_block : first_block + SEGMENT_BLOCKS]
-            _scan(self._segments[first_block // SEGMENT_BLOCKS][: len(part)], probe, part)
+    def remove(self, key: Hashable) -> int:
+        """Remove all templates of a key, overwriting their bits. Returns how many."""
+        with self._lock:
+            blocks = self._settle()
+            alike = np.flatnonzero(np.frombuffer(self._hashes, np.int64) == hash(key)).tolist()
+            slots = [n for n in alike if n not in self._removed and self._keys[n] == key]
+            for slot in slots:
+                assert blocks
+                blocks.clear(slot)
+                self._keys[slot], self._hashes[slot] = None, 0
+            self._removed.update(slots)
+        return len(slots)
 
-        starts = range(0, len(distances), SEGMENT_BLOCKS)
-        if self._threads > 1 and len(starts) > 1:
-            with ThreadPoolExecutor(self._threads) as pool:
-                list(pool.map(fill, starts))
-        else:
-            for start in starts:
-                fill(start)
-        return distances.ravel()[:size]
+    def distances(self, probe: Template) -> np.ndarray:
+        """The exact distance to every template, in the order added."""
+        with self._lock:
+            blocks, removed = self._settle(), list(self._removed)
+        distances = blocks.distances(probe) if blocks else np.empty(0)
+        return np.delete(distances, removed) if removed else distances
 
-    def search(self, probe: Template, top: int = 5) -> list[Candidate]:
-        """The nearest keys, nearest first, each once. Leaves out what cannot be compared."""
+    def search(
+        self, probe: Template, top: int = 5, *, within: float = DEFAULT_WITHIN
+    ) -> list[Candidate]:
+        """The nearest keys, nearest first, each once. Leaves out what cannot be compared.
+
+        Every distance is exact. Past EXACT_UP_TO templates, a first pass may drop those that lie
+        farther than `within`: a smaller value is faster, and 1 drops nothing.
+        """
         if top < 1:
             raise IrisError(f"top must be at least 1, not {top}")
-        distances = self.distances(probe)
+        with self._lock:
+            blocks = self._settle()
+        if not blocks:
+            return []
+        if blocks.size > EXACT_UP_TO and len(first_pass(within).stages):
+            nearest = self._nearest(*blocks.shortlist(probe, within), top)
+            if len(nearest) == top:
+                return nearest
+        distances = blocks.distances(probe)
+        return self._nearest(np.arange(len(distances)), distances, top)
+
+    def _nearest(self, slots: np.ndarray, distances: np.ndarray, top: int) -> list[Candidate]:
         nearest: dict[Hashable, float] = {}
         count = 0
         while len(nearest) < top and count < len(distances):
             count = min(4 * max(count, top), len(distances))
             limit = np.partition(distances, count - 1)[count - 1]
-            within = np.flatnonzero((distances <= limit) & (distances < np.inf))
-            for index in within[distances[within].argsort(kind="stable")].tolist():
-                nearest.setdefault(self._keys[index], distances.item(index))
+            near = np.flatnonzero((distances <= limit) & (distances < np.inf))
+            for index in near[distances[near].argsort(kind="stable")].tolist():
+                if (slot := slots.item(index)) not in self._removed:
+                    nearest.setdefault(self._keys[slot], distances.item(index))
         return [Candidate(*entry) for entry in nearest.items()][:top]
 
+    def _new_blocks(self, format: CodeFormat) -> Blocks | CudaBlocks:
+        return CudaBlocks(format) if self._is_on_gpu else Blocks(format, self._threads)
 
-def _scan(blocks: np.ndarray, probe: Template, distances: np.ndarray) -> None:
-    code = probe.format
-    overlaps = MIN_OVERLAP * code.bits, float(code.full_overlap)
-    scan(blocks, probe.words, code.words_per_column, code.max_shift, *overlaps, distances)
+    def _settle(self) -> Blocks | CudaBlocks | None:
+        if self._blocks and self._waiting:
+            self._blocks.append(b"".join(self._waiting))
+            self._waiting.clear()
+        return self._blocks

@@ -1,109 +1,93 @@
-"""The CPU matcher.
-
-A block holds LANES templates word by word, as (words, code or mask, LANES). One vector then has
-the same word of every template, the probe's word is broadcast, and nothing is summed across lanes.
-"""
-
-from typing import Any
+"""The CPU matcher: exact distances for blocks of templates, and a first pass that skips most."""
 
 import numpy as np
-from llvmlite import ir
-from numba import njit, types
-from numba.core import cgutils
-from numba.extending import intrinsic
 
-LANES = 16
-RUN = 31  # words whose bits can be counted in bytes: 31 * 8 < 256
-DIFFERING, SHARED = 0, 1
+from irislatch.matching.counters import (
+    TREE_LEVELS,
+    add_differing,
+    add_differing_and_shared,
+    drop_above,
+    prefetch,
+    read_counts,
+)
+from irislatch.matching.pair import discounted
+from irislatch.matching.planes import GROUP, LANES, WORDS, compiled
+from irislatch.matching.queries import Query, Shortcut
 
-compiled = njit(cache=True, nogil=True, error_model="numpy")
+FIRST_PASS_LEVELS = 10  # count up to 1,023
+TILE = 6  # groups whose planes stay in the first-level cache for all shifts
+LINE = 16  # words in a cache line
+LINES_AHEAD = 16  # of the next block, asked for with each shift of this one
 
-
-@intrinsic
-def _count_run(
-    _: Any, block: Any, probe: Any, offset: Any, start: Any, stop: Any, counts: Any
-) -> Any:
-    """Add the differing and shared bits of block[start:stop] and probe[offset:] to `counts`.
-
-    LLVM's generic byte-wise ctpop becomes VPOPCNTB on AVX-512, CNT on ARM and PSHUFB on AVX2.
-    """
-    words, octets = ir.VectorType(ir.IntType(32), LANES), ir.VectorType(ir.IntType(8), 4 * LANES)
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        block, probe, counts = (
-            context.make_array(signature.args[n])(context, builder, arguments[n]).data
-            for n in (0, 1, 5)
-        )
-        offset, start, stop = arguments[2:5]
-        popcount = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(octets, [octets]), f"llvm.ctpop.v{4 * LANES}i8"
-        )
-
-        def pair_at(array: Any, row: Any, element: Any) -> list[Any]:
-            pair = builder.bitcast(array, ir.ArrayType(element, 2).as_pointer())
-            return [builder.gep(pair, [row, cgutils.int32_t(part)]) for part in (0, 1)]
-
-        def broadcast(word: Any) -> Any:
-            first = builder.insert_element(words(None), word, cgutils.int32_t(0))
-            return builder.shuffle_vector(first, first, words(None))
-
-        sums = [cgutils.alloca_once_value(builder, octets(None)) for _ in (DIFFERING, SHARED)]
-        with cgutils.for_range(builder, stop, start) as loop:
-            code, mask = (builder.load(p, align=4) for p in pair_at(block, loop.index, words))
-            turned = pair_at(probe, builder.add(loop.index, offset), cgutils.int32_t)
-            probe_code, probe_mask = (broadcast(builder.load(p)) for p in turned)
-            shared = builder.and_(mask, probe_mask)
-            differing = builder.and_(shared, builder.xor(code, probe_code))
-            for total, bits in zip(sums, (differing, shared), strict=True):
-                counted = builder.call(popcount, [builder.bitcast(bits, octets)])
-                builder.store(builder.add(builder.load(total), counted), total)
-
-        for total, target in zip(sums, pair_at(counts, cgutils.intp_t(0), words), strict=True):
-            packed, count = (
-                builder.bitcast(builder.load(total), words),
-                builder.load(target, align=4),
-            )
-            for bit in range(0, 32, 8):
-                octet = builder.and_(
-                    builder.lshr(packed, words([bit] * LANES)), words([255] * LANES)
-                )
-                count = builder.add(count, octet)
-            builder.store(count, target, align=4)
-
-    return types.void(block, probe, types.intp, types.intp, types.intp, counts), generate
+_discounted = compiled(discounted)
 
 
 @compiled
-def scan(
-    blocks: np.ndarray,
-    probe: np.ndarray,
-    step: int,
-    max_shift: int,
-    min_overlap: float,
-    full_overlap: float,
-    distances: np.ndarray,
-) -> None:
-    """Fill distances[block, lane] with each template's least distance over all shifts.
-
-    `step` is the words in a column. Overlaps are in bits.
-    """
-    words, margin = len(probe), max_shift * step
-    wrapped = np.empty((words + 2 * margin, 2), np.uint32)
-    for word in range(len(wrapped)):
-        for part in range(2):
-            wrapped[word, part] = probe[(word - margin + words) % words, part]
-
-    counts = np.empty((2, LANES), np.int32)
+def score_all(blocks: np.ndarray, query: Query, distances: np.ndarray) -> None:
     for index in range(len(blocks)):
-        block, best = blocks[index], distances[index]
+        _score(blocks[index], query, 0, len(query.planes), distances[index])
+
+
+@compiled
+def find_blocks(blocks: np.ndarray, query: Query, shortcut: Shortcut) -> np.ndarray:
+    """Which blocks hold a template within reach."""
+    planes, counts, span, stages, within = shortcut
+    found, distances = np.empty(len(blocks), np.bool_), np.empty(LANES)
+    counter = np.empty((len(planes), 1, FIRST_PASS_LEVELS, WORDS), np.uint32)
+    dropped = np.empty((len(planes), WORDS), np.uint32)
+    for index in range(len(blocks)):
+        block, found[index] = blocks[index], False
+        counter.fill(0)
+        dropped.fill(0)
+        for test in range(len(planes)):
+            for line in range(span * LINES_AHEAD):
+                prefetch(block, block.size + (test * span * LINES_AHEAD + line) * LINE)
+            available, done, ruled_out = min(counts[test, 0], counts[test, 1]) // GROUP, 0, False
+            for stage in range(len(stages)):
+                groups = stages[stage, 0] // (2 * GROUP)
+                if ruled_out or groups > available:
+                    break
+                add_differing(block, planes, counter, test, done, groups)
+                done, ruled_out = groups, drop_above(counter, test, stages[stage, 1], dropped)
+            if not ruled_out:
+                _score(
+                    block, query, test * span, min((test + 1) * span, len(query.planes)), distances
+                )
+                for lane in range(LANES):
+                    if (
+                        distances[lane] <= within
+                        and not dropped[test, lane >> 5] >> (lane & 31) & 1
+                    ):
+                        found[index] = True
+    return found
+
+
+@compiled
+def _score(block: np.ndarray, query: Query, first: int, last: int, best: np.ndarray) -> None:
+    """Each lane's least distance over the shifts from `first` up to `last`."""
+    planes, counts, min_overlap, full_overlap = query
+    longest, levels = 0, TREE_LEVELS
+    for shift in range(first, last):
+        longest = max(longest, counts[shift, 0], counts[shift, 1])
+    while 1 << levels <= 2 * longest:
+        levels += 1
+    counters = np.empty((last, 2, levels, WORDS), np.uint32)
+    counters.fill(0)
+    groups, ahead = -(-longest // GROUP), block.size
+    for start in range(0, groups, TILE):
+        for shift in range(first, last):
+            for _ in range(LINES_AHEAD if last - first == len(planes) else 0):
+                prefetch(block, ahead := ahead + LINE)
+            add_differing_and_shared(
+                block, planes, counters, shift, start, min(start + TILE, groups)
+            )
+
+    totals = np.empty((2, LANES), np.int32)
+    best.fill(np.inf)
+    for shift in range(first, last):
+        for kind in range(2):
+            for word in range(WORDS):
+                read_counts(counters, shift, kind, word, totals)
         for lane in range(LANES):
-            best[lane] = np.inf
-        for offset in range(0, 2 * margin + 1, step):
-            counts.fill(0)
-            for start in range(0, words, RUN):
-                _count_run(block, wrapped, offset, start, min(start + RUN, words), counts)
-            for lane in range(LANES):
-                shared = float(counts[SHARED, lane])
-                agreement = shared - 2 * counts[DIFFERING, lane]
-                distance = 0.5 - 0.5 * agreement / np.sqrt(shared * max(shared, full_overlap))
-                best[lane] = min(best[lane], distance if shared >= min_overlap else np.inf)
+            distance = _discounted(totals[0, lane], totals[1, lane], min_overlap, full_overlap)
+            best[lane] = min(best[lane], distance)

@@ -1,5 +1,6 @@
-"""The store's file: opening it, checking what it is, and transactions."""
+"""The store's files: opening them, checking what they are, and transactions."""
 
+import fcntl
 import os
 import sqlite3
 import threading
@@ -7,80 +8,168 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from sqlite_utils import Database
-
-from irislatch.errors import IrisError
-from irislatch.store.records import APPLICATION_ID, FORMAT_VERSION, Records
+from irislatch.errors import IrisError, StoreError
+from irislatch.store.key import BrokenSeal, Key
+from irislatch.store.migration import from_version_1
+from irislatch.store.records import Records
+from irislatch.store.schema import APPLICATION_ID, FORMAT_VERSION, create_tables
 
 BUSY_SECONDS = 30
+BLANK = 0  # the format version of an empty file
 
 
 class Store:
-    """Threads and processes may share a store. The file appears with the first write."""
+    """Threads and processes may share a store. Its file and key appear with the first write."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    def __init__(
+        self, path: str | os.PathLike[str], key_file: str | os.PathLike[str] | None = None
+    ) -> None:
         self.path = Path(path).expanduser().absolute()
+        self.key_file = Path(key_file or f"{self.path}.key").expanduser().absolute()
         self._lock = threading.Lock()
-        self._database: Database | None = None
+        self._opened: tuple[sqlite3.Connection, Key] | None = None
+
+    def exists(self) -> bool:
+        return self._opened is not None or (self.path.exists() and self.path.stat().st_size > 0)
+
+    def require_exists(self) -> None:
+        if not self.exists():
+            raise IrisError(
+                f"There is no store at {self.path}: enroll someone, or run `irislatch init`"
+            )
 
     @contextmanager
-    def transaction(self, *, write: bool = False) -> Iterator[Records]:
-        """All or nothing. A writer locks first, so that what it read still holds when it writes."""
-        try:
-            with self._lock:
-                if write or self.path.exists():
-                    yield from self._on_disk(write)
-                else:
-                    yield from _empty_records()
-        except (sqlite3.Error, OSError) as error:
-            cause = getattr(error, "strerror", None) or error
-            raise IrisError(f"Cannot use the store {self.path}: {cause}") from error
+    def reading(self) -> Iterator[Records]:
+        """One snapshot. A store that does not exist reads as an empty one."""
+        with self._reporting(), self._lock:
+            if not self.exists():
+                with closing(sqlite3.connect(":memory:")) as nothing:
+                    create_tables(nothing, key := Key(b""))
+                    yield Records(nothing, key, "")
+                return
+            database, key = self._open()
+            with _transaction(database, "BEGIN"):
+                yield Records(database, key, "")
+
+    @contextmanager
+    def reading_at_length(self) -> Iterator[Records]:
+        """On a connection of its own, so that decisions go on meanwhile."""
+        with closing(Store(self.path, self.key_file)) as own, own.reading() as records:
+            yield records
+
+    @contextmanager
+    def writing(self, actor: str) -> Iterator[Records]:
+        """All or nothing. It locks first, so that what it read still holds when it writes."""
+        with self._reporting(), self._lock:
+            database, key = self._open()
+            with _transaction(database, "BEGIN IMMEDIATE"):
+                yield (records := Records(database, key, actor))
+                was_asked_to_erase = records.people.has_erased
+                records.keep_house()
+                database.execute(
+                    "UPDATE store SET scrub_due = scrub_due + ?", [records.people.has_erased]
+                )
+            if not _scrub(database, patient=was_asked_to_erase) and was_asked_to_erase:
+                raise StoreError(
+                    f"Erased, but another program is reading {self.path}, so old pages remain in"
+                    " its log until the next write after that program is done"
+                )
 
     def close(self) -> None:
         with self._lock:
-            if self._database:
-                self._database.close()
-                self._database = None
+            if self._opened:
+                self._opened[0].close()
+                self._opened = None
 
-    def _on_disk(self, write: bool) -> Iterator[Records]:
-        database = self._database = self._database or self._connect()
-        database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
         try:
-            records = Records(database)
-            if not self._is_blank(database):
-                yield records
-            elif write:
-                records.create_tables()
-                yield records
-            else:
-                yield from _empty_records()
-            database.commit()
-        finally:
-            database.rollback()
+            yield
+        except (sqlite3.Error, OSError, BrokenSeal) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise StoreError(f"Cannot use the store {self.path}: {cause}") from error
 
-    def _connect(self) -> Database:
-        if not self.path.exists():
-            self.path.touch(mode=0o600)  # SQLite gives its journal the same mode
-        connection = sqlite3.connect(self.path, BUSY_SECONDS, check_same_thread=False)
-        database = Database(connection, execute_plugins=False)
-        database.execute("PRAGMA secure_delete = ON")
-        database.execute("PRAGMA synchronous = EXTRA")  # also syncs the journal's removal
-        return database
+    def _open(self) -> tuple[sqlite3.Connection, Key]:
+        if not self._opened:
+            with _folder_lock(self.path.parent):
+                if not self.path.exists():
+                    self.path.touch(mode=0o600)  # SQLite gives its log the same mode
+                database = connect(self.path)
+                try:
+                    self._opened = database, self._prepare(database)
+                except BaseException:
+                    database.close()
+                    raise
+        return self._opened
 
-    def _is_blank(self, database: Database) -> bool:
-        """Raises for a file that is neither blank nor a store that this release can read."""
-        if database.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
-            if database.table_names():
-                raise sqlite3.DatabaseError("it is another program's database")
-            return True
-        version = database.execute("PRAGMA user_version").fetchone()[0]
-        if version != FORMAT_VERSION:
-            raise sqlite3.DatabaseError(f"its format {version} needs a newer irislatch")
-        return False
+    def _prepare(self, database: sqlite3.Connection) -> Key:
+        version = _format_version(database)
+        if version == FORMAT_VERSION and not self.key_file.exists():
+            raise StoreError(
+                f"The key of the store {self.path} is missing: put it back at {self.key_file}."
+                " Nothing else can open the store"
+            )
+        key = (Key.load if self.key_file.exists() else Key.create)(self.key_file)
+        if version < FORMAT_VERSION:
+            with _transaction(database, "BEGIN EXCLUSIVE"):
+                create_tables(database, key)
+                records = Records(database, key, "irislatch")
+                if version != BLANK:
+                    from_version_1(records)
+                records.audit.record("store_key_set", detail=key.fingerprint.hex()[:8])
+        if database.execute("SELECT key_fingerprint FROM store").fetchone() != (key.fingerprint,):
+            raise StoreError(f"{self.key_file} is the wrong key for the store {self.path}")
+        database.execute("PRAGMA journal_mode = WAL")
+        return key
 
 
-def _empty_records() -> Iterator[Records]:
-    with closing(Database(memory=True, execute_plugins=False)) as database:
-        records = Records(database)
-        records.create_tables()
-        yield records
+def connect(path: Path) -> sqlite3.Connection:
+    database = sqlite3.connect(path, BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+    for pragma in ("secure_delete = ON", "synchronous = EXTRA", "foreign_keys = ON"):
+        database.execute(f"PRAGMA {pragma}")
+    return database
+
+
+@contextmanager
+def _transaction(database: sqlite3.Connection, begin: str) -> Iterator[None]:
+    database.execute(begin)
+    try:
+        yield
+        database.commit()
+    finally:
+        database.rollback()
+
+
+@contextmanager
+def _folder_lock(folder: Path) -> Iterator[None]:
+    """SQLite's own locks cover neither the making of the key nor a change of journal mode."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _format_version(database: sqlite3.Connection) -> int:
+    if database.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
+        if database.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
+            raise sqlite3.DatabaseError("it is another program's database")
+        return BLANK
+    if (version := database.execute("PRAGMA user_version").fetchone()[0]) > FORMAT_VERSION:
+        raise sqlite3.DatabaseError(f"its format {version} needs a newer irislatch")
+    return version
+
+
+def _scrub(database: sqlite3.Connection, patient: bool) -> bool:
+    """Empty the write-ahead log if it may still hold erased rows. A reader can hold this up."""
+    if not (due := database.execute("SELECT scrub_due FROM store").fetchone()[0]):
+        return True
+    database.execute(f"PRAGMA busy_timeout = {1000 * BUSY_SECONDS * patient}")
+    try:
+        is_blocked = database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+    finally:
+        database.execute(f"PRAGMA busy_timeout = {1000 * BUSY_SECONDS}")
+    if not is_blocked:
+        database.execute("UPDATE store SET scrub_due = 0 WHERE scrub_due = ?", [due])
+    return not is_blocked

@@ -1,20 +1,90 @@
 """The store's templates in memory, for searching."""
 
-from irislatch.matching.gallery import Gallery
+from collections import defaultdict
+from typing import TYPE_CHECKING
+
+from irislatch.store.people import place_of
 from irislatch.store.records import Records
+from irislatch.template import PACKED, Template
+
+if TYPE_CHECKING:
+    from irislatch.matching.gallery import Gallery
+
+BATCH = 4096
+IRISES = (
+    "SELECT irises.number, person, irises.sealed, enrollment, id, eye"
+    " FROM irises CROSS JOIN people ON people.number = person WHERE"
+)
 
 
 class Index:
-    def __init__(self) -> None:
-        self._gallery = Gallery()
-        self._last_template = 0
-        self._erasures = 0
+    def __init__(self, backend: str) -> None:
+        self._backend = backend
+        self._galleries: dict[str, Gallery] = {}
+        self._last_iris, self._revision = 0, 0
 
-    def gallery(self, records: Records) -> Gallery:
-        """Keyed by subject, as the store stands in this transaction. Reads only what is new."""
-        if (erasures := records.erasures()) != self._erasures:
-            self._gallery, self._last_template, self._erasures = Gallery(), 0, erasures
-        for stored in records.templates_after(self._last_template):
-            self._gallery.add(stored.subject, stored.template)
-            self._last_template = stored.id
-        return self._gallery
+    def clear(self) -> None:
+        while self._galleries:
+            self._galleries.popitem()[1].close()
+        self._last_iris, self._revision = 0, 0
+
+    @property
+    def is_loaded(self) -> bool:
+        return bool(self._galleries)
+
+    def galleries(self, records: Records) -> dict[str, "Gallery"]:
+        """By code ID, with people's numbers as keys. Only what has changed is read.
+
+        Call it before the transaction writes: memory cannot be rolled back.
+        """
+        if (revision := records.people.revision()) != self._revision:
+            try:
+                self._catch_up(records)
+            except BaseException:
+                self.clear()
+                raise
+            self._revision = revision
+        return {code_id: gallery for code_id, gallery in self._galleries.items() if gallery}
+
+    def warm_up(self, template: Template) -> None:
+        from irislatch.matching.blocks import Blocks
+
+        blocks = Blocks(template.format, threads=1)
+        blocks.append(template.packed)
+        blocks.shortlist(template, within=0.25)
+
+    def _catch_up(self, records: Records) -> None:
+        erased = "SELECT DISTINCT person FROM tombstones WHERE revision > ? AND person NOT NULL"
+        for (person,) in (
+            records.database.execute(erased, [self._revision]) if self.is_loaded else ()
+        ):
+            for gallery in self._galleries.values():
+                gallery.remove(person)
+            self._load(records, "person = ? AND irises.number <= ?", person, self._last_iris)
+        newest = self._load(records, "irises.number > ?", self._last_iris)
+        self._last_iris = max(self._last_iris, newest)
+
+    def _load(self, records: Records, condition: str, *values: int) -> int:
+        cursor, newest = records.database.execute(f"{IRISES} {condition}", values), 0
+        while rows := cursor.fetchmany(BATCH):
+            by_code = defaultdict(list)
+            for _, person, sealed, enrollment, id, eye in rows:
+                data = records.key.unseal(sealed, place_of(enrollment, id, eye))
+                by_code[data[: PACKED.start]].append((person, data))
+            for entries in by_code.values():
+                people, stored = zip(*entries, strict=True)
+                code = Template.from_bytes(stored[0]).format
+                self._gallery(code.id).extend(
+                    people, b"".join([data[PACKED] for data in stored]), code
+                )
+            newest = max(newest, max(row[0] for row in rows))
+        return newest
+
+    def _gallery(self, code_id: str) -> "Gallery":
+        from irislatch.matching.gallery import (
+            Gallery,  # Numba is slow to load, and `verify` needs none
+        )
+
+        if code_id not in self._galleries:
+            self._galleries[code_id] = Gallery(backend=self._backend)
+        return self._galleries[code_id]

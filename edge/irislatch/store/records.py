@@ -1,99 +1,87 @@
-"""The store's tables, and every query on them."""
+"""All that one transaction can read and write."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from datetime import datetime, timezone
+import sqlite3
 from typing import NamedTuple
 
-from sqlite_utils import Database
+from irislatch.errors import IrisError
+from irislatch.store.access import ApiKeys, Lockouts
+from irislatch.store.audit import Audit
+from irislatch.store.bundles import Bundles
+from irislatch.store.clock import DAY, Clock, as_text
+from irislatch.store.key import Key
+from irislatch.store.people import People, Person
+from irislatch.subject import Subject
 
-from irislatch.inference.bundle import Bundle
-from irislatch.template import Template
-
-APPLICATION_ID = int.from_bytes(b"IRLS", "big")
-FORMAT_VERSION = 1
-SCHEMA = [
-    f"PRAGMA application_id = {APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
-    "CREATE TABLE bundle_files (name TEXT PRIMARY KEY, content BLOB NOT NULL)",
-    "CREATE TABLE state (code_id TEXT, erasures INTEGER NOT NULL)",
-    "INSERT INTO state VALUES (NULL, 0)",
-    # AUTOINCREMENT never reuses an ID, so a reader can ask for what is new to it.
-    """CREATE TABLE templates (
-        id INTEGER PRIMARY KEY AUTOINCREMENT,
-        subject TEXT NOT NULL,
-        eye TEXT NOT NULL CHECK (eye IN ('left', 'right', 'unknown')),
-        enrolled_at TEXT NOT NULL,
-        template BLOB NOT NULL
-    )""",
-    "CREATE INDEX templates_by_subject ON templates (subject, eye, enrolled_at)",
-]
+MAX_DAYS = 3660
 
 
-class StoredTemplate(NamedTuple):
-    id: int
-    subject: str
-    eye: str
-    template: Template
-
-
-@dataclass(frozen=True)
-class Subject:
-    subject: str
-    eyes: tuple[str, ...]
-    templates: int
-    enrolled_at: str  # ISO 8601, in UTC
+class Retention(NamedTuple):
+    audit_days: int
+    grace_days: int  # from a subject's expiry to their purging
 
 
 class Records:
-    """Valid inside one of the store's transactions."""
+    def __init__(self, database: sqlite3.Connection, key: Key, actor: str) -> None:
+        self.database, self.key, self.clock = database, key, Clock.read(database)
+        self.people, self.bundles = People(database, key, self.clock), Bundles(database)
+        self.audit = Audit(database, self.people, self.clock, actor)
+        self.api_keys = ApiKeys(database, self.audit)
+        self.lockouts = Lockouts(database, key, self.clock)
 
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
-    def create_tables(self) -> None:
-        for statement in SCHEMA:
-            self._database.execute(statement)
-
-    def code_id(self) -> str | None:
-        return self._database.execute("SELECT code_id FROM state").fetchone()[0]
-
-    def erasures(self) -> int:
-        return self._database.execute("SELECT erasures FROM state").fetchone()[0]
-
-    def bundle_files(self) -> dict[str, bytes]:
-        return dict(self._database.execute("SELECT name, content FROM bundle_files"))
-
-    def keep_bundle(self, bundle: Bundle) -> None:
-        files = [{"name": name, "content": content} for name, content in bundle.files.items()]
-        self._database.table("bundle_files").insert_all(files)
-        self._database.execute("UPDATE state SET code_id = ?", [bundle.manifest.code.id])
-
-    def subjects(self) -> list[Subject]:
-        rows = self._database.execute(
-            "SELECT subject, group_concat(DISTINCT eye), count(*), min(enrolled_at)"
-            " FROM templates GROUP BY subject ORDER BY subject"
-        )
-        return [Subject(name, tuple(sorted(eyes.split(","))), *rest) for name, eyes, *rest in rows]
-
-    def templates_of(self, subject: str) -> list[StoredTemplate]:
-        return list(self._templates("subject = ?", subject))
-
-    def templates_after(self, template_id: int) -> Iterator[StoredTemplate]:
-        return self._templates("id > ?", template_id)
-
-    def add(self, subject: str, eye: str, templates: Iterable[Template]) -> None:
-        now = datetime.now(timezone.utc).isoformat(timespec="seconds")
-        self._database.table("templates").insert_all(
-            {"subject": subject, "eye": eye, "enrolled_at": now, "template": template.to_bytes()}
-            for template in templates
+    def describe(self, person: Person) -> Subject:
+        details, eyes = person.details, self.people.eyes(person)
+        return Subject(
+            subject=details.subject,
+            eyes=tuple(sorted({eye for eye, _ in eyes})),
+            templates=len(eyes),
+            enrolled_at=as_text(details.enrolled_at),
+            last_used_at=None if person.last_used is None else as_text(person.last_used),
+            expires_at=None if details.expires_at is None else as_text(details.expires_at),
+            expired=self.clock.has_passed(details.expires_at),
+            consent=details.consent or "unknown",
+            locked_for=self.lockouts.wait(details.subject),
         )
 
-    def erase(self, subject: str) -> int:
-        self._database.execute("UPDATE state SET erasures = erasures + 1")
-        return self._database.execute("DELETE FROM templates WHERE subject = ?", [subject]).rowcount
+    def retention(self) -> Retention:
+        return Retention(
+            *self.database.execute("SELECT audit_days, grace_days FROM store").fetchone()
+        )
 
-    def _templates(self, condition: str, value: str | int) -> Iterator[StoredTemplate]:
-        query = f"SELECT id, subject, eye, template FROM templates WHERE {condition} ORDER BY id"
-        for number, subject, eye, data in self._database.execute(query, [value]):
-            yield StoredTemplate(number, subject, eye, Template.from_bytes(data))
+    def set_retention(self, audit_days: int | None, grace_days: int | None) -> None:
+        now = self.retention()
+        new = now._replace(
+            **{
+                k: v
+                for k, v in zip(now._fields, (audit_days, grace_days), strict=True)
+                if v is not None
+            }
+        )
+        if not (1 <= new.audit_days <= MAX_DAYS and 0 <= new.grace_days <= MAX_DAYS):
+            raise IrisError(
+                f"The audit log is kept 1 to {MAX_DAYS} days, and grace lasts 0 to {MAX_DAYS}"
+            )
+        self.database.execute("UPDATE store SET audit_days = ?, grace_days = ?", new)
+        self.audit.record(
+            "retention", detail=f"audit {new.audit_days}, grace {new.grace_days} days"
+        )
+
+    def trust_clock(self, now: float) -> None:
+        self.clock = Clock(now, now, now, "right")
+        self.database.execute(
+            "UPDATE audit SET trusted_time = ? WHERE trusted_time > ?", [now, now]
+        )
+
+    def keep_house(self) -> int:
+        """Forget what is too old, unless the clock is in doubt. Returns how many were purged."""
+        self.clock.save(self.database)
+        self.lockouts.follow_clock_back()
+        if self.clock.state != "right":
+            return 0
+        now, (audit_days, grace_days) = self.clock.latest, self.retention()
+        self.audit.forget_before(now - audit_days * DAY)
+        self.lockouts.forget_before(now - audit_days * DAY)
+        expired = self.people.expired_before(now - grace_days * DAY)
+        for person in expired:
+            self.people.erase(person)
+            self.audit.record("purge", detail=person.enrollment.hex())
+        return len(expired)

@@ -25,6 +25,7 @@ def binarize(
         raise IrisError("The bundle's networks gave values that are not numbers")
     seen = shrink(visible, format.shape[1:]) > 0.5
     axes = (-1,) if rule.mean_of == "row" else (-2, -1)
-    mean = (features * seen).sum(axes, keepdims=True) / seen.sum(axes, keepdims=True).clip(1)
-    centered = features - mean.astype(np.float32)
+    weight = seen.astype(np.float32)
+    total = np.maximum(weight.sum(axes, keepdims=True), 1)
+    centered = features - (features * weight).sum(axes, keepdims=True) / total
     return Template(centered > 0, seen & (np.abs(centered) > rule.fragile_band), format)

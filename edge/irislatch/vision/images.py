@@ -1,14 +1,16 @@
-"""Read whatever the caller has as one 8-bit gray frame."""
+"""Read whatever the caller has as 8-bit gray frames."""
 
 import io
 import os
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from irislatch.errors import IrisError
+from irislatch.errors import Eye, IrisError, UnreadableImage
+from irislatch.vision import iso_records
 
 ImageSource = str | os.PathLike[str] | bytes | np.ndarray
 
@@ -19,22 +21,32 @@ MAX_SIDE = 16_384
 FORMATS = ["JPEG", "PNG", "BMP", "TIFF", "PPM", "WEBP", "JPEG2000"]
 
 
-def read_gray(source: ImageSource) -> np.ndarray:
-    """Decode a path, a file's bytes or an array. Raises IrisError, naming the source."""
+class Picture(NamedTuple):
+    pixels: np.ndarray
+    eye: Eye = "unknown"
+
+
+def read_pictures(source: ImageSource) -> list[Picture]:
+    """Decode a path, a file's bytes or an array. Only an ISO record has several, or labels."""
     try:
         if isinstance(source, np.ndarray):
-            return _to_gray(source)
+            return [Picture(_to_gray(source))]
         if isinstance(source, bytes | bytearray | memoryview):
-            return _decode(bytes(source))
+            return _unpack(source)
         if not isinstance(source, str | os.PathLike):
             raise ValueError(f"expected a path, bytes or an array, not {type(source).__name__}")
         with Path(source).open("rb") as file:
-            return _decode(file.read(MAX_BYTES + 1))
+            _check_length(os.fstat(file.fileno()).st_size)
+            return _unpack(file.read(MAX_BYTES + 1))
     except UnidentifiedImageError:
-        cause = "not a JPEG, PNG, BMP, TIFF, PGM, WebP or JPEG 2000 image"
+        cause = "not a JPEG, PNG, BMP, TIFF, PGM, WebP or JPEG 2000 image, or an ISO record"
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         cause = getattr(error, "strerror", None) or str(error)
-    raise IrisError(f"Cannot read {name_of(source) or 'the image'}: {cause}")
+    raise UnreadableImage(f"Cannot read {name_of(source) or 'the image'}: {cause}")
+
+
+def read_gray(source: ImageSource) -> np.ndarray:
+    return read_pictures(source)[0].pixels
 
 
 def read_mask(path: Path, shape: tuple[int, ...]) -> np.ndarray:
@@ -49,13 +61,24 @@ def name_of(source: ImageSource) -> str | None:
     return os.fspath(source) if isinstance(source, str | os.PathLike) else None
 
 
-def _decode(data: bytes) -> np.ndarray:
+def _unpack(data: bytes | bytearray | memoryview) -> list[Picture]:
+    _check_length(len(data))
     if not data:
         raise ValueError("the file is empty")
-    if len(data) > MAX_BYTES:
-        raise ValueError(f"the file is over the limit of {MAX_BYTES // 2**20} MiB")
-    with Image.open(io.BytesIO(data), formats=FORMATS) as image:
-        _check_size(*image.size)
+    if data[:4] != iso_records.MAGIC:
+        return [Picture(_decode(bytes(data), MAX_PIXELS))]
+    images = iso_records.parse_record(bytes(data))
+    return [
+        Picture(each.upright(_decode(each.content, MAX_PIXELS // len(images))), each.eye)
+        for each in images
+    ]
+
+
+def _decode(content: bytes | np.ndarray, max_pixels: int) -> np.ndarray:
+    if isinstance(content, np.ndarray):
+        return _to_gray(content)
+    with Image.open(io.BytesIO(content), formats=FORMATS) as image:
+        _check_size(*image.size, max_pixels)
         image.draft("L", image.size)  # a JPEG then skips its color planes
         ImageOps.exif_transpose(image, in_place=True)
         is_deep = image.mode.startswith(("I", "F"))
@@ -90,9 +113,14 @@ def _to_8_bits(pixels: np.ndarray) -> np.ndarray:
     return cv2.convertScaleAbs(pixels.astype(np.float32), alpha=255 / white)
 
 
-def _check_size(width: int, height: int) -> None:
+def _check_length(length: int) -> None:
+    if length > MAX_BYTES:
+        raise ValueError(f"the file is over the limit of {MAX_BYTES // 2**20} MiB")
+
+
+def _check_size(width: int, height: int, max_pixels: int = MAX_PIXELS) -> None:
     if not width or not height:
         raise ValueError("it has no pixels")
-    if width * height > MAX_PIXELS or max(width, height) > MAX_SIDE:
-        limit = f"{MAX_PIXELS // 10**6} megapixels or {MAX_SIDE} pixels a side"
+    if width * height > max_pixels or max(width, height) > MAX_SIDE:
+        limit = f"{max_pixels / 10**6:.3g} megapixels or {MAX_SIDE} pixels a side"
         raise ValueError(f"{width}x{height} is over the limit of {limit}")

@@ -8,30 +8,35 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from irislatch.errors import CaptureRejected
+from irislatch.errors import CaptureRejected, Eye
 from irislatch.vision.circles import Boundaries, Circle, pixel_grid
 from irislatch.vision.pyramid import Pyramid
 
 VIEW_SIZE = 128
-MAP_SIZE = 64
+MAP_SIZE = VIEW_SIZE // 2
+GLANCE_SIZE = 64  # the first look, which only has to find where to zoom in
 CLOSE_UP_RADIUS = 44  # of the iris, in view pixels
 MAX_CLOSE_UPS = 3
-SETTLED = 0.08  # a close-up is good enough if the iris was this near to where it was expected
+SETTLED = 0.15  # a close-up is good enough if the iris was this near to where it was expected
 WIDEST_SURE_VIEW = 800  # pixels; in a wider one, a small iris is a speck
 TILE_STEP = 0.75  # of a tile's side, so that tiles overlap
+EYE_SPACING = 10.7  # iris radii: 63 mm between the pupils, over 5.9 mm
 MIN_ROUNDNESS = 0.75
+RIM = np.ones((5, 5), np.uint8)
+MAP_GRID = pixel_grid(MAP_SIZE, MAP_SIZE)
 
-# From a view (VIEW_SIZE squared, 0 to 1) to probability maps (MAP_SIZE squared) of the pupil's
-# disc, the iris's disc and the visible iris.
+# From a square view (0 to 1) to probability maps, at half its size, of the pupil's disc, the
+# iris's disc and the visible iris.
 Locator = Callable[[np.ndarray], np.ndarray]
 
 
 class View(NamedTuple):
-    """A square of the frame: its center and the length of its side."""
+    """A square of the frame: its center, the length of its side, and its size when sampled."""
 
     x: float
     y: float
     side: float
+    size: int = VIEW_SIZE
 
     @classmethod
     def whole(cls, frame: Pyramid) -> "View":
@@ -41,18 +46,15 @@ class View(NamedTuple):
     def close_up(cls, iris: Circle) -> "View":
         return cls(iris.x, iris.y, iris.radius * VIEW_SIZE / CLOSE_UP_RADIUS)
 
-    def points(self, size: int) -> tuple[np.ndarray, np.ndarray]:
-        """Frame coordinates of a size-by-size grid over the view."""
-        steps = ((np.arange(size, dtype=np.float32) + 0.5) / size - 0.5) * np.float32(self.side)
-        x, y = steps[None] + np.float32(self.x), steps[:, None] + np.float32(self.y)
-        return x.repeat(size, axis=0), y.repeat(size, axis=1)
+    def placement(self, size: int) -> np.ndarray:
+        """The affine map from a size-by-size grid over the view to the frame."""
+        spacing = self.side / size
+        reach = (self.side - spacing) / 2
+        return np.array([[spacing, 0, self.x - reach], [0, spacing, self.y - reach]])
 
     def to_frame(self, on_map: Circle) -> Circle:
-        spacing, middle = self.side / MAP_SIZE, (MAP_SIZE - 1) / 2
-        x, y, radius = on_map
-        return Circle(
-            self.x + (x - middle) * spacing, self.y + (y - middle) * spacing, radius * spacing
-        )
+        (spacing, _, left), (_, _, top) = self.placement(self.size // 2).tolist()
+        return Circle(left + on_map.x * spacing, top + on_map.y * spacing, on_map.radius * spacing)
 
 
 class Sighting(NamedTuple):
@@ -63,18 +65,44 @@ class Sighting(NamedTuple):
     maps: np.ndarray
 
 
-def locate(frame: Pyramid, locator: Locator) -> Sighting:
+def find_eyes(
+    frame: Pyramid, locator: Locator, glance_size: int, near: Boundaries | None = None
+) -> dict[Eye, Sighting]:
+    """No eye, one of unknown side, or both. `near` is where a video's last frame had one."""
+    try:
+        first = locate(frame, locator, glance_size, near)
+    except CaptureRejected:
+        return {}
+    x, y, radius = first.boundaries.iris
+    for side in (-1, 1):
+        if 0 < x + side * (EYE_SPACING - 1) * radius < frame.width:
+            beside = View(x + side * EYE_SPACING * radius, y, 8 * radius)
+            with suppress(CaptureRejected):
+                second = _zoom_in(frame, locator, _spot(frame, locator, beside))
+                if 0.8 < second.boundaries.iris.radius / radius < 1.25:
+                    # Facing the camera, a person's right eye is on the picture's left.
+                    right, left = (first, second)[::side]
+                    return {"right": right, "left": left}
+    return {"unknown": first}
+
+
+def locate(
+    frame: Pyramid, locator: Locator, glance_size: int = GLANCE_SIZE, near: Boundaries | None = None
+) -> Sighting:
     """Find one eye in the frame, or raise CaptureRejected."""
-    for view in _search_views(frame):
+    if near:
         with suppress(CaptureRejected):
-            return _zoom_in(frame, locator, view)
+            return _zoom_in(frame, locator, near.iris)
+    for view in _search_views(frame, glance_size):
+        with suppress(CaptureRejected):
+            return _zoom_in(frame, locator, _spot(frame, locator, view))
     raise CaptureRejected("no_eye")
 
 
-def _search_views(frame: Pyramid) -> Iterator[View]:
-    """The whole frame; then, if it is large enough to lose an eye in, ever smaller tiles."""
+def _search_views(frame: Pyramid, glance_size: int) -> Iterator[View]:
+    """A glance, a look, and then ever smaller tiles if the frame is large enough to lose an eye."""
     whole = View.whole(frame)
-    yield whole
+    yield from dict.fromkeys([whole._replace(size=glance_size), whole])
     side = whole.side
     while side > WIDEST_SURE_VIEW:
         side /= 2
@@ -85,8 +113,11 @@ def _search_views(frame: Pyramid) -> Iterator[View]:
         yield from (View(x, y, side) for y in down for x in across)
 
 
-def _zoom_in(frame: Pyramid, locator: Locator, view: View) -> Sighting:
-    iris = view.to_frame(_strongest_disc(locator(look(frame, view))[1]))
+def _spot(frame: Pyramid, locator: Locator, view: View) -> Circle:
+    return view.to_frame(_strongest_disc(locator(look(frame, view))[1]))
+
+
+def _zoom_in(frame: Pyramid, locator: Locator, iris: Circle) -> Sighting:
     for _ in range(MAX_CLOSE_UPS):
         view, expected = View.close_up(iris), iris
         maps = locator(look(frame, view))
@@ -102,31 +133,22 @@ def _zoom_in(frame: Pyramid, locator: Locator, view: View) -> Sighting:
 
 
 def look(frame: Pyramid, view: View) -> np.ndarray:
-    return to_input(frame, *view.points(VIEW_SIZE), view.side / VIEW_SIZE)
-
-
-def to_input(frame: Pyramid, x: np.ndarray, y: np.ndarray, spacing: float) -> np.ndarray:
-    """Sample the locator's input, with the mean gray wherever the frame ends."""
-    inside = frame.contains(x, y)
-    pixels = frame.sample(x.clip(0, frame.width - 1), y.clip(0, frame.height - 1), spacing, 0)
-    fill = cv2.mean(pixels, inside.view(np.uint8))[0]
-    return np.where(inside, pixels, np.float32(fill)) / np.float32(255)
+    return frame.levels(view.placement(view.size), view.size)
 
 
 def _strongest_disc(probability: np.ndarray) -> Circle:
     """The circle with the centroid and area of the map's largest blob, to a fraction of a cell."""
     blobs = (probability > 0.5).view(np.uint8)
-    count, labels, stats, _ = cv2.connectedComponentsWithStats(blobs)
-    if count == 1:
+    outlines, _ = cv2.findContours(blobs, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    if not outlines:
         raise CaptureRejected("no_eye")
-    largest = (labels == 1 + stats[1:, cv2.CC_STAT_AREA].argmax()).view(np.uint8)
-    with_rim = cv2.dilate(largest, np.ones((5, 5), np.uint8))
-    moments = cv2.moments(probability * with_rim)
+    largest = cv2.fillPoly(np.zeros_like(blobs), [max(outlines, key=cv2.contourArea)], (1,))
+    moments = cv2.moments(probability * cv2.dilate(largest, RIM))
     area = moments["m00"]
     return Circle(moments["m10"] / area, moments["m01"] / area, math.sqrt(area / math.pi))
 
 
 def _roundness(probability: np.ndarray, circle: Circle) -> float:
     """Soft intersection over union of a map and its circle. Doubt and odd shapes lower it."""
-    disc = circle.cover(*pixel_grid(MAP_SIZE, MAP_SIZE))
+    disc = circle.cover(*MAP_GRID)
     return float(np.minimum(probability, disc).sum() / np.maximum(probability, disc).sum())

@@ -5,23 +5,49 @@ import math
 import cv2
 import numpy as np
 
+from irislatch.vision.maps import to_levels
+
 
 class Pyramid:
     """A frame and its halvings, made when first needed."""
 
     def __init__(self, image: np.ndarray) -> None:
+        self.image = image
         self.height, self.width = image.shape
-        self._levels = [image]
+        self._halvings = [image]
 
-    def sample(self, x: np.ndarray, y: np.ndarray, spacing: float, outside: float) -> np.ndarray:
+    def sample(self, x: np.ndarray, y: np.ndarray, spacing: float) -> np.ndarray:
         """The frame at the points (x, y), which lie about `spacing` pixels apart."""
-        level = max(0, math.floor(math.log2(spacing) + 0.25))
-        while len(self._levels) <= level:
-            self._levels.append(cv2.pyrDown(self._levels[-1]))
-        shrink = np.float32(0.5**level)
-        return cv2.remap(
-            self._levels[level], x * shrink, y * shrink, cv2.INTER_LINEAR, borderValue=(outside,)
+        image, scale = self._halving_for(spacing)
+        if scale != 1:
+            x, y = x * np.float32(scale), y * np.float32(scale)
+        return cv2.remap(image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+    def levels(self, placement: np.ndarray, size: int) -> np.ndarray:
+        """An upright square from 0 to 1, with its mean gray wherever the frame ends."""
+        (spacing, _, left), (_, _, top) = placement.tolist()
+        image, scale = self._halving_for(spacing)
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        square = to_levels(
+            cv2.warpAffine(
+                image, placement * scale, (size, size), None, flags, cv2.BORDER_REPLICATE
+            )
         )
+        inside = tuple(
+            slice(
+                max(math.ceil(-start / spacing), 0), max(math.floor((end - start) / spacing) + 1, 0)
+            )
+            for start, end in ((top, self.height - 1), (left, self.width - 1))
+        )
+        filled = np.full_like(square, cv2.mean(square[inside])[0])
+        filled[inside] = square[inside]
+        return filled
 
     def contains(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         return (x >= 0) & (x <= self.width - 1) & (y >= 0) & (y <= self.height - 1)
+
+    def _halving_for(self, spacing: float) -> tuple[np.ndarray, float]:
+        count = max(0, math.floor(math.log2(spacing) + 0.25))
+        while len(self._halvings) <= count:
+            self._halvings.append(cv2.pyrDown(self._halvings[-1]))
+        return self._halvings[count], 0.5**count

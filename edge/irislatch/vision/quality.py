@@ -1,13 +1,13 @@
-"""Is there enough iris here to decide anything?"""
+"""Is there enough iris here to decide anything, and how good is it?"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from irislatch.errors import CaptureRejected
+from irislatch.errors import Reason
 from irislatch.template import Template
 from irislatch.vision.circles import Boundaries
-from irislatch.vision.focus import edge_blur, texture
+from irislatch.vision.focus import PupilEdge, texture
 from irislatch.vision.pyramid import Pyramid
 from irislatch.vision.unwrap import OFF_FRAME
 
@@ -15,10 +15,12 @@ MIN_RADIUS = 30
 MIN_IN_FRAME = 0.6
 MIN_VISIBLE = 0.25
 MAX_BLUR = 0.045
-# Strangers look alike only if both are blurred, so a sharp enrollment protects what follows.
+MIN_TEXTURE = 0.0035
+MIN_VALID_BITS = 0.15
+# Strangers look alike only if both captures are poor, so a good enrollment protects what follows.
 MAX_ENROLLMENT_BLUR = 0.038
-MIN_TEXTURE = 0.0028
-MIN_VALID_BITS = 0.12
+MIN_ENROLLMENT_VISIBLE = 0.35
+MIN_ENROLLMENT_VALID_BITS = 0.22
 
 
 class Quality(NamedTuple):
@@ -26,8 +28,29 @@ class Quality(NamedTuple):
     in_frame: float  # share of the strip
     visible: float  # share of the strip that is iris
     blur: float  # in iris radii
-    texture: float  # contrast of the iris's pattern
+    texture: float  # contrast of the iris's pattern, over that of the pupil's edge
     valid_bits: float  # share of the code that is neither hidden nor fragile
+
+    def flaw(self, *, to_enroll: bool = False) -> Reason | None:
+        if self.radius < MIN_RADIUS:
+            return "iris_too_small"
+        if self.in_frame < MIN_IN_FRAME:
+            return "iris_cut_off"
+        if self.visible < (MIN_ENROLLMENT_VISIBLE if to_enroll else MIN_VISIBLE):
+            return "eye_covered"
+        if self.blur > (MAX_ENROLLMENT_BLUR if to_enroll else MAX_BLUR):
+            return "blurred"
+        fewest_bits = MIN_ENROLLMENT_VALID_BITS if to_enroll else MIN_VALID_BITS
+        if self.texture < MIN_TEXTURE or self.valid_bits < fewest_bits:
+            return "no_texture"
+        return None
+
+    @property
+    def score(self) -> float:
+        """From 0 to 100. FeatNet's own trust in its bits predicts errors best, and blur next."""
+        bits = np.interp(self.valid_bits, (MIN_VALID_BITS, 0.75), (0, 100))
+        focus = np.interp(self.blur, (0.02, MAX_BLUR), (1, 0.6))
+        return 0 if self.flaw() else float(bits * focus)
 
 
 def assess(
@@ -37,24 +60,16 @@ def assess(
     visible: np.ndarray,
     template: Template,
 ) -> Quality:
+    edge = PupilEdge.of(frame, boundaries, visible)
     return Quality(
         radius=boundaries.iris.radius,
-        in_frame=float(np.mean(strip != OFF_FRAME)),
-        visible=float(np.mean(visible > 0.5)),
-        blur=edge_blur(frame, boundaries, visible),
-        texture=texture(strip, visible),
-        valid_bits=float(template.mask.mean()),
+        in_frame=_share(strip != OFF_FRAME),
+        visible=_share(visible > 0.5),
+        blur=edge.blur(),
+        texture=texture(strip, boundaries, visible) / edge.contrast(),
+        valid_bits=template.valid_share,
     )
 
 
-def require_usable(quality: Quality, *, to_enroll: bool = False) -> None:
-    if quality.radius < MIN_RADIUS:
-        raise CaptureRejected("iris_too_small")
-    if quality.in_frame < MIN_IN_FRAME:
-        raise CaptureRejected("iris_cut_off")
-    if quality.visible < MIN_VISIBLE:
-        raise CaptureRejected("eye_covered")
-    if quality.blur > (MAX_ENROLLMENT_BLUR if to_enroll else MAX_BLUR):
-        raise CaptureRejected("blurred")
-    if quality.texture < MIN_TEXTURE or quality.valid_bits < MIN_VALID_BITS:
-        raise CaptureRejected("no_texture")
+def _share(flags: np.ndarray) -> float:
+    return int(np.count_nonzero(flags)) / flags.size

@@ -1,5 +1,7 @@
 """Daugman's rubber sheet: the ring between pupil and limbus as a rectangle."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 
@@ -14,20 +16,30 @@ def strip_points(boundaries: Boundaries, shape: tuple[int, int]) -> tuple[np.nda
 
     The seam lies under the upper lid, where it costs least.
     """
-    rows, columns = shape
-    outward = ((np.arange(rows, dtype=np.float32) + 0.5) / rows)[:, None]
-    angle = (np.arange(columns, dtype=np.float32) + 0.5) * np.float32(2 * np.pi / columns)
-    pupil, iris = np.array(boundaries, np.float32)
-    x, y, radius = (pupil + outward * (iris - pupil)).T[..., None]
-    return x + radius * np.sin(angle), y - radius * np.cos(angle)
+    blend, ring = _strip_grid(shape)
+    circles = blend @ np.array(boundaries, np.float32)
+    x, y = circles @ ring
+    return x, y
+
+
+@cache
+def _strip_grid(shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's blend of the two circles, and what turns a circle into its points' x and y."""
+    outward, turn = ((np.arange(count) + 0.5) / count for count in shape)
+    ones, angle = np.ones_like(turn), 2 * np.pi * turn
+    ring = [[ones, 0 * ones, np.sin(angle)], [0 * ones, ones, -np.cos(angle)]]
+    return np.stack([1 - outward, outward], 1).astype(np.float32), np.array(ring, np.float32)
 
 
 def unwrap(frame: Pyramid, boundaries: Boundaries, shape: tuple[int, int]) -> np.ndarray:
     """The iris as an 8-bit strip."""
     x, y = strip_points(boundaries, shape)
     middle_ring = np.pi * (boundaries.pupil.radius + boundaries.iris.radius)
-    strip = np.maximum(frame.sample(x, y, middle_ring / shape[1], 0), OFF_FRAME + 1)
-    return np.where(frame.contains(x, y), strip, np.uint8(OFF_FRAME))
+    strip = frame.sample(x, y, middle_ring / shape[1])
+    strip[strip == OFF_FRAME] = OFF_FRAME + 1
+    if not frame.contains(x[-1], y[-1]).all():  # the other rings lie within the last
+        strip[~frame.contains(x, y)] = OFF_FRAME
+    return strip
 
 
 def unwrap_mask(mask: np.ndarray, boundaries: Boundaries, shape: tuple[int, int]) -> np.ndarray:

@@ -1,0 +1,140 @@
+"""Lighter copies of a bundle's graphs, and the test that each must pass to be shipped."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import onnx
+from onnxruntime import quantization
+from onnxruntime.transformers.float16 import convert_float_to_float16
+from rich.progress import Progress
+
+from irislatch.bench.curves import Curves
+from irislatch.bench.evaluate import encode_set
+from irislatch.bench.scores import Scores, score_pairs
+from irislatch.encoder import Encoder
+from irislatch.errors import CaptureRejected, IrisError
+from irislatch.inference.bundle import MASK_NET, NETWORKS, Bundle, graph_name
+from irislatch.inference.check_inputs import Inputs, add_inputs
+from irislatch.inference.onnx_runner import OnnxRunner
+from irislatch.manifest import Sample
+from irislatch.vision.pyramid import Pyramid
+
+RANGE_IMAGES = 200  # that set INT8's ranges
+FMR = 1e-4
+LAYERS = ["Conv", "Relu"]  # means over a whole strip need more digits than these do
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Genuine pairs that fail at FMR 1e-4."""
+
+    precision: str
+    genuine_pairs: int
+    fp32_failures: int
+    failures: int
+    mixed_failures: int  # with one image of each pair in FP32
+
+    @property
+    def passes(self) -> bool:
+        allowed = self.fp32_failures + max(self.fp32_failures / 10, 2)
+        return max(self.failures, self.mixed_failures) <= allowed
+
+
+def lightened(bundle: Bundle, precision: str, samples: Sequence[Sample]) -> Bundle:
+    """With its graphs in this precision too. `samples` show INT8 what to expect."""
+    inputs = _real_inputs(bundle, samples) if precision == "int8" else None
+    graphs = {
+        graph_name(name, precision): _to_int8(graph, inputs[name]) if inputs else _to_fp16(graph)
+        for name, graph in ((name, bundle.graph(name)) for name in NETWORKS)
+    }
+    return bundle.with_networks(graphs)
+
+
+def try_precision(
+    bundle: Bundle, precision: str, samples: Sequence[Sample], progress: Progress
+) -> Trial:
+    exact, light = (
+        [each.outcome for each in encode_set(Encoder(bundle, precision=name), samples, progress)]
+        for name in ("fp32", precision)
+    )
+    scores = [score_pairs(samples, outcomes) for outcomes in (exact, light)]
+    mixed = score_pairs(samples, exact, probes=light)
+    return Trial(precision, len(mixed.genuine), *map(_failures, (*scores, mixed)))
+
+
+def _failures(scores: Scores) -> int:
+    return round(Curves.of(scores).fnmr_at(FMR) * len(scores.genuine))
+
+
+def _to_fp16(graph: bytes) -> bytes:
+    """The stretch that the first convolution is fed stays in FP32, as do inputs and outputs."""
+    model = onnx.load_from_string(graph)
+    first = next(n for n, node in enumerate(model.graph.node) if node.op_type == "Conv")
+    exact = [node.name for node in model.graph.node[:first]]
+    half = convert_float_to_float16(model, keep_io_types=True, node_block_list=exact)
+    sorter = quantization.onnx_model.ONNXModel(half)
+    sorter.topological_sort()
+    return sorter.model.SerializeToString()
+
+
+def _to_int8(graph: bytes, calls: list[tuple[np.ndarray, ...]]) -> bytes:
+    """Symmetric QDQ, with biases left as floats: that is the form that TensorRT takes."""
+    model = onnx.load_from_string(graph)
+    names = [each.name for each in model.graph.input]
+    feeds = (
+        {name: image[None, None] for name, image in zip(names, call, strict=False)}
+        for call in calls
+    )
+    layers = [node.name for node in model.graph.node if node.op_type == "Conv"]
+    logging.disable(logging.WARNING)
+    try:
+        with TemporaryDirectory() as folder:
+            quantization.quantize_static(
+                model,
+                path := Path(folder, "int8.onnx"),
+                _Reader(feeds),
+                per_channel=True,
+                op_types_to_quantize=LAYERS,
+                nodes_to_exclude=[layers[0], layers[-1]],  # they cost little, and lose the most
+                extra_options={"ActivationSymmetric": True, "QuantizeBias": False},
+            )
+            return path.read_bytes()
+    finally:
+        logging.disable(logging.NOTSET)
+
+
+class _Reader(quantization.CalibrationDataReader):
+    def __init__(self, feeds: Iterator[dict[str, np.ndarray]]) -> None:
+        self._feeds = feeds
+
+    def get_next(self) -> dict[str, np.ndarray] | None:
+        return next(self._feeds, None)
+
+
+def _real_inputs(bundle: Bundle, samples: Sequence[Sample]) -> Inputs:
+    if not samples:
+        raise IrisError("INT8 needs training rows, from which to take its ranges")
+    encoder, manifest, mask_net = (
+        Encoder(bundle),
+        bundle.manifest,
+        OnnxRunner(bundle.graph(MASK_NET), 1),
+    )
+    inputs: Inputs = {name: [] for name in NETWORKS}
+    for sample in samples[:: len(samples) // RANGE_IMAGES + 1]:
+        with suppress(CaptureRejected):
+            stages = encoder.inspect(sample.path)
+            frame = Pyramid(stages.image)
+            add_inputs(
+                inputs,
+                frame,
+                stages.boundaries,
+                manifest.strip_shape,
+                manifest.glance_size,
+                mask_net,
+            )
+    return inputs

@@ -1,0 +1,121 @@
+"""Fit the calibrated generator to real templates."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+from rich.progress import Progress
+
+from irislatch.bench.scores import EDGES, Scores, score_pairs
+from irislatch.errors import IrisError
+from irislatch.manifest import Sample
+from irislatch.matching.pair import distances_by_shift
+from irislatch.synthetic.calibrated_codes import CalibratedCodes, CodeModel
+from irislatch.synthetic.population import Population, templates
+from irislatch.template import Template
+from irislatch.vision.maps import shrink
+
+MIN_EYES = 20  # fewer would leave their own outlines in the averages
+MAX_TEMPLATES = 2000  # for the statistics of the bits
+TAIL_RATE, TAIL_PAIRS = 1e-4, 30
+KNOBS = {"smoothness": 0.45, "bias": 0.2, "kinship": 0.2, "noise": 0.6, "noise_spread": 0.35}
+EYES = 1500  # simulated
+ROUNDS = 5
+
+
+class Summary(NamedTuple):
+    genuine_mean: float
+    genuine_spread: float
+    impostor_mean: float
+    impostor_spread: float
+    impostor_tail: float  # the distance at the tail's rate
+
+    @classmethod
+    def of(cls, scores: Scores, rate: float) -> "Summary":
+        tail = EDGES[np.searchsorted(scores.fmr, rate)]
+        return cls(*scores.genuine_moments(), *scores.impostor_moments(), float(tail))
+
+
+def tail_rate(scores: Scores) -> float:
+    return max(TAIL_RATE, TAIL_PAIRS / scores.impostor_pairs)
+
+
+def simulate(codes: Population, eyes: int, samples: int = 2) -> Scores:
+    names = [Sample(Path(), str(eye), "left") for _ in range(samples) for eye in range(eyes)]
+    return score_pairs(names, [t for n in range(samples) for t in templates(codes, range(eyes), n)])
+
+
+def agreement(real: Scores, synthetic: Scores) -> dict[str, tuple[float, float]]:
+    """Each figure, of the real and of the synthetic scores."""
+    _require_enough(real)
+    rate = tail_rate(real)
+    summaries = Summary.of(real, rate), Summary.of(synthetic, rate)
+    at_real_tail = float(synthetic.fmr[np.searchsorted(real.fmr, rate)])
+    figures = dict(zip(Summary._fields, zip(*summaries, strict=True), strict=True))
+    return figures | {"rate_at_the_real_tail": (rate, at_real_tail)}
+
+
+def fit_codes(scores: Scores, outcomes: Sequence[Template | str], progress: Progress) -> CodeModel:
+    """The bits give most numbers. Newton's method sets the rest, from the guesses in KNOBS."""
+    _require_enough(scores)
+    usable = [each for each in outcomes if isinstance(each, Template)]
+    some = usable[:: len(usable) // MAX_TEMPLATES + 1]
+    model = CodeModel.model_validate(
+        {**_bit_statistics(some), **KNOBS, "rotation": _rotation(scores, outcomes)}
+    )
+
+    def with_knobs(knobs: np.ndarray) -> CodeModel:
+        return model.model_copy(update=dict(zip(KNOBS, knobs.round(4).tolist(), strict=True)))
+
+    def errors(knobs: np.ndarray) -> np.ndarray:
+        made = Summary.of(simulate(CalibratedCodes(with_knobs(knobs)), EYES), tail_rate(scores))
+        return np.subtract(made, real) / tolerances
+
+    real = Summary.of(scores, tail_rate(scores))
+    tolerances = np.array([0.01, real.genuine_spread / 10, 0.01, real.impostor_spread / 10, 0.004])
+    knobs = np.array(list(KNOBS.values()))
+    for turn in progress.track(range(ROUNDS), description="fit"):
+        now = errors(knobs)
+        if turn % 2 == 0:
+            slopes = np.array([(errors(knobs + 0.04 * one) - now) / 0.04 for one in np.eye(5)]).T
+        step = np.linalg.lstsq(slopes, now, rcond=None)[0].clip(-0.25, 0.25)
+        knobs = (knobs - step).clip(0.02, [0.95, 0.9, 0.9, 9, 2])
+    return with_knobs(knobs)
+
+
+def _require_enough(scores: Scores) -> None:
+    eyes = {each.identity for n, each in enumerate(scores.samples) if n not in scores.refusals}
+    if len(eyes) < MIN_EYES or len(scores.compared_mates) < MIN_EYES:
+        raise IrisError(
+            f"This needs usable images of {MIN_EYES} eyes, and {MIN_EYES} genuine pairs"
+        )
+
+
+def _bit_statistics(real: list[Template]) -> dict[str, object]:
+    code, mask = np.array([t.code for t in real]), np.array([t.mask for t in real])
+    signs = np.where(code, np.int8(1), np.int8(-1))
+    both = mask[:, :, 1:] | mask[:, :, :-1]  # fragile bits count too, but not what a lid hides
+    alike = (signs[:, :, 1:] * signs[:, :, :-1] * both).sum((0, 3)) / both.sum((0, 3)).clip(1)
+    rings = np.pad(np.sin(np.pi / 2 * alike), ((0, 0), (1, 0)))  # from signs to their field
+    visibility = shrink(mask.mean((0, 1)), (4, 16))
+    firm, normal = min(float(np.quantile(visibility, 0.95)), 0.999), NormalDist()
+    steps = [normal.cdf(spreads) for spreads in np.linspace(-3, 3, 13)]
+    open_shares = np.quantile(mask.mean((1, 2, 3)), steps) / firm
+    return {
+        "code": real[0].format,
+        "ring_correlations": rings.ravel().round(2).tolist(),
+        "fragile_band": round(normal.inv_cdf(1 - firm / 2), 3),
+        "visibility": visibility.round(2).tolist(),
+        "open_shares": open_shares.clip(0, 1).round(3).tolist(),
+    }
+
+
+def _rotation(scores: Scores, outcomes: Sequence[Template | str]) -> float:
+    turns = []
+    for first, second, _ in scores.compared_mates[:MAX_TEMPLATES].tolist():
+        one, other = outcomes[first], outcomes[second]
+        assert isinstance(one, Template) and isinstance(other, Template)  # noqa: PT018
+        turns.append(np.argmin(distances_by_shift(one, other)) - one.format.max_shift)
+    return round(float(np.sqrt(np.mean(np.square(turns)) / 2)), 2)

@@ -1,0 +1,78 @@
+"""Proença and Neves's experiment: how well indexes find mates in each of their environments."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from irislatch.bench.indexes import BeaconSearch, BlockClusters, BurrowsWheelerIndex
+from irislatch.matching.blocks import Blocks
+from irislatch.matching.first_pass import first_pass
+from irislatch.synthetic.paper_codes import ENVIRONMENTS, PaperCodes
+from irislatch.synthetic.population import templates
+from irislatch.template import Template
+
+ENROLLED_SAMPLES = 4  # of each subject's five; the fifth is a probe
+INDEXES: dict[str, type[BeaconSearch | BurrowsWheelerIndex | BlockClusters]] = {
+    "Beacon Guided Search": BeaconSearch,
+    "Burrows-Wheeler": BurrowsWheelerIndex,
+    "Block k-means": BlockClusters,
+}
+PUBLISHED = {  # tau, in environments A to D
+    "Beacon Guided Search": (0.999, 0.981, 0.761, 0.740),
+    "Burrows-Wheeler": (0.650, 0.637, 0.588, 0.583),
+    "Block k-means": (0.675, 0.651, 0.593, 0.568),
+}
+REACHES = (0.30, 0.33, 0.36)
+LEVELS = 129  # of affinity
+
+
+@dataclass(frozen=True)
+class IndexResult:
+    environment: str
+    method: str
+    hit_rate: float
+    penetration: float
+    tau: float
+    published_tau: float | None
+
+
+def compare_indexes(name: str, subjects: int, probes: int, seed: int) -> Iterator[IndexResult]:
+    """Each method at the setting, of how much it proposes, that gives it the best tau."""
+    codes, asking = PaperCodes(ENVIRONMENTS[name], seed), np.arange(min(probes, subjects))
+    eyes, samples = np.divmod(np.arange(subjects * ENROLLED_SAMPLES), ENROLLED_SAMPLES)
+    gallery, queries = templates(codes, eyes, samples), templates(codes, asking, ENROLLED_SAMPLES)
+
+    def result(method: str, hits: np.ndarray, penetrations: np.ndarray) -> IndexResult:
+        taus = np.sqrt(hits * (1 - penetrations).clip(0))
+        best, published = taus.argmax(), dict(zip(ENVIRONMENTS, PUBLISHED.get(method, ())))  # noqa: B905
+        hit_rate, penetration, tau = (float(each[best]) for each in (hits, penetrations, taus))
+        return IndexResult(name, method, hit_rate, penetration, tau, published.get(name))
+
+    bits, asked = _bits(gallery), _bits(queries)
+    for method, build in INDEXES.items():
+        index, mates, everyone = build(bits), np.zeros(LEVELS), np.zeros(LEVELS)
+        for subject, probe in enumerate(asked):
+            affinity = index.affinity(probe)
+            mates[affinity[eyes == subject].max()] += 1
+            everyone += np.bincount(affinity, minlength=LEVELS)
+        yield result(method, *(each[::-1].cumsum() / each.sum() for each in (mates, everyone)))
+    yield result("irislatch", *_our_search(gallery, queries))
+    blind = np.linspace(0, 1, 101)
+    yield result("Chance", 1 - (1 - blind) ** ENROLLED_SAMPLES, blind)
+
+
+def _our_search(gallery: list[Template], probes: list[Template]) -> np.ndarray:
+    """For each reach, the hit rate and the share of the gallery that gets a full comparison."""
+    blocks = Blocks(gallery[0].format, threads=1)
+    blocks.append(b"".join(template.packed for template in gallery))
+    figures = []
+    for within in filter(lambda reach: len(first_pass(reach).stages), REACHES):
+        lists = [blocks.shortlist(probe, within)[0] for probe in probes]
+        hits = [subject in slots // ENROLLED_SAMPLES for subject, slots in enumerate(lists)]
+        figures.append([np.mean(hits), np.mean(list(map(len, lists))) / len(gallery)])
+    return np.array(figures).T.clip(0, 1)
+
+
+def _bits(codes: list[Template]) -> np.ndarray:
+    return np.array([np.vstack(list(template.code)) for template in codes])

@@ -1,0 +1,86 @@
+"""Fill a new store with synthetic people, and time the real path from disk."""
+
+import time
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+from statistics import median
+
+from rich.progress import Progress
+
+from irislatch.bench.stress import SHARD, Scenario
+from irislatch.errors import Eye, IrisError
+from irislatch.inference.bundle import Bundle
+from irislatch.store.file import Store
+from irislatch.store.people import Details, Iris
+from irislatch.store.schema import new_id
+from irislatch.synthetic.eyes import render_eye
+from irislatch.synthetic.population import chunks
+from irislatch.template import Template
+from irislatch.verifier import Verifier
+
+SIDES: tuple[Eye, ...] = ("left", "right")
+
+
+@dataclass(frozen=True)
+class StoreTiming:
+    path: str
+    templates: int
+    megabytes: float
+    ready_seconds: float  # from opening it to its first decision
+    identify_ms: float  # with encoding and the audit log
+
+    def __str__(self) -> str:
+        return (
+            f"{self.path} holds {self.templates:,} templates in {self.megabytes:,.0f} MB."
+            f" It is ready in {self.ready_seconds:.1f} s,"
+            f" and then identifies an image in {self.identify_ms:.1f} ms."
+        )
+
+
+def require_new(path: Path) -> None:
+    store = Store(path)
+    if taken := [each for each in (store.path, store.key_file) if each.exists()]:
+        raise IrisError(f"A scratch store must be new, and {taken[0]} exists")
+    if not store.path.parent.is_dir():
+        raise IrisError(f"Cannot write {path}: its folder does not exist")
+
+
+def fill_store(store: Store, scenario: Scenario, bundle: Bundle, progress: Progress) -> None:
+    """Past the enrollment checks, which would compare everyone with everyone."""
+    codes, shards = scenario.codes, scenario.shards(SHARD)
+    for people in progress.track(shards, description="store"):
+        eyes = range(people.start * scenario.eyes, people.stop * scenario.eyes)
+        made = (
+            (
+                eye // scenario.eyes,
+                int(eye % scenario.eyes),
+                Template.from_packed(each.tobytes(), codes.format),
+            )
+            for numbers, _, words in chunks(codes, eyes, scenario.templates_per_eye)
+            for eye, each in zip(numbers.tolist(), words, strict=True)
+        )
+        with store.writing("stress") as records:
+            records.database.execute("PRAGMA cache_size = -200000")
+            records.bundles.keep(bundle)
+            for number, own in groupby(made, key=lambda entry: entry[0]):
+                person = records.people.add(
+                    Details(subject=f"synthetic-{number}", enrolled_at=time.time())
+                )
+                records.people.add_irises(
+                    person, [Iris(new_id(), SIDES[side], t) for _, side, t in own]
+                )
+    store.close()
+
+
+def time_store(path: Path, scenario: Scenario, bundle: Bundle, progress: Progress) -> StoreTiming:
+    require_new(path)
+    fill_store(Store(path), scenario, bundle, progress)
+    seconds = []
+    with Verifier(path) as verifier:
+        for image in (render_eye(eye).image for eye in range(12)):
+            start = time.perf_counter()
+            verifier.identify(image)
+            seconds.append(time.perf_counter() - start)
+    size = verifier.store.path.stat().st_size / 1e6
+    return StoreTiming(str(path), scenario.templates, size, seconds[0], 1000 * median(seconds[1:]))

@@ -1,0 +1,134 @@
+"""Commands that enroll."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from irislatch.cli.deciding import require_one_source
+from irislatch.cli.options import (
+    AsJson,
+    BundleName,
+    CameraSpec,
+    ConsentNotice,
+    Expires,
+    LabeledImages,
+    Purpose,
+    Split,
+    StorePath,
+    SubjectId,
+)
+from irislatch.cli.output import EXIT_CODES, counted, progress_bars, report
+from irislatch.cli.setup import load_settings, open_verifier
+from irislatch.decision import Decision, Enrollment
+from irislatch.errors import CaptureRejected, IrisError
+from irislatch.subject import consent_to
+
+Add = Annotated[bool, typer.Option("--add", help="Add templates to an eye that is enrolled.")]
+OneEye = Annotated[list[Path] | None, typer.Option(metavar="IMAGE", help="Repeat it for more.")]
+
+
+def enroll(
+    subject: SubjectId,
+    images: Annotated[list[Path] | None, typer.Argument(help="Pictures of the same eye.")] = None,
+    eye: Annotated[
+        str | None, typer.Option(metavar="left|right", help="As the subject would say.")
+    ] = None,
+    left: OneEye = None,
+    right: OneEye = None,
+    camera: CameraSpec = None,
+    consent: ConsentNotice = None,
+    purpose: Purpose = None,
+    expires: Expires = None,
+    add: Add = False,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Replace the eye's templates.")
+    ] = False,
+    allow_duplicate: Annotated[
+        bool, typer.Option("--allow-duplicate", help="Even if someone else has this eye.")
+    ] = False,
+    bundle: BundleName = None,
+    store: StorePath = None,
+    as_json: AsJson = False,
+) -> None:
+    """Enroll one eye or both. Exit 0 enrolled, 2 error, 3 if an eye needs a retry."""
+    from irislatch.identity.captures import eye_label, read_captures
+    from irislatch.identity.enrollment import Terms
+
+    settings = load_settings(store=store, bundle=bundle, camera=camera)
+    terms = Terms(consent_to(consent, purpose), expires, add, replace, allow_duplicate)
+    by_eye = {side: paths for side, paths in (("left", left), ("right", right)) if paths}
+    if images and by_eye:
+        raise IrisError("Give either images, or --left and --right")
+    require_one_source(bool(images or by_eye), camera, settings)
+    try:
+        with open_verifier(settings) as verifier:
+            if images or by_eye:
+                captures = read_captures(verifier.encoder, images or by_eye, eye_label(eye))
+            else:
+                from irislatch.kiosk.station import Station
+
+                with Station(verifier, settings) as station:
+                    captures = station.captures(eye_label(eye))
+            done = verifier.enroll_captures(subject, captures, terms)
+    except CaptureRejected as rejected:
+        retry = asdict(Decision.retry(rejected.reason, subject)) | {"image": rejected.source}
+        report(as_json, retry, f"Retry: {rejected} Nothing was stored.")
+        raise typer.Exit(EXIT_CODES["retry"]) from None
+    report(as_json, {"outcome": done.outcome, **asdict(done)}, _describe(done, add))
+    raise typer.Exit(EXIT_CODES["retry"] if done.refused else 0)
+
+
+def enroll_all(
+    images: LabeledImages,
+    split: Split = "all",
+    consent: ConsentNotice = None,
+    purpose: Purpose = None,
+    expires: Expires = None,
+    add: Add = False,
+    bundle: BundleName = None,
+    store: StorePath = None,
+    as_json: AsJson = False,
+) -> None:
+    """Enroll a whole folder or manifest. It can be run again. Exit 3 if an image failed."""
+    from irislatch.bulk import enroll_all
+    from irislatch.folders import read_samples
+    from irislatch.identity.enrollment import Terms
+
+    samples, results = read_samples(images, split), []
+    terms = Terms(consent_to(consent, purpose), expires, add)
+    with (
+        open_verifier(load_settings(store=store, bundle=bundle)) as verifier,
+        progress_bars() as bars,
+    ):
+        task = bars.add_task("enroll", total=len(samples))
+        for result in enroll_all(verifier, samples, terms):
+            results.append(result)
+            bars.advance(task, result.images)
+    failures = [failure for result in results for failure in result.failures]
+    counts = {
+        "enrolled": sum(bool(result.added) for result in results),
+        "unchanged": sum(result.added == 0 for result in results),
+        "failed": sum(result.added is None for result in results),
+    }
+    lines = [
+        f"{f.subject}, {f.eye} eye: {f.message}{f' ({f.image})' * bool(f.image)}" for f in failures
+    ]
+    lines.append("Eyes: " + ", ".join(f"{count:,} {name}" for name, count in counts.items()))
+    report(as_json, counts | {"failures": list(map(asdict, failures))}, "\n".join(lines))
+    raise typer.Exit(EXIT_CODES["retry"] if failures else 0)
+
+
+def _describe(done: Enrollment, add: bool) -> str:
+    side = {"unknown": "", "both": ", both eyes"}.get(done.eye, f", {done.eye} eye")
+    if done.added:
+        text = f"Enrolled {done.subject}{side}: {counted(done.added, 'template')}"
+    else:
+        text = f"Already enrolled: {done.subject}{side}" + ". --add keeps further templates." * (
+            not add
+        )
+    for each in done.refused:
+        why = CaptureRejected(each.reason, each.image)
+        text += f"\nRetry the {each.eye} eye, which was not stored: {why}"
+    return text

@@ -1,0 +1,102 @@
+"""Commands that set a device up and serve it."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from irislatch.cli.options import AsJson, BundleName, CameraSpec, StorePath
+from irislatch.cli.output import report, table
+from irislatch.cli.setup import load_settings, open_store, open_verifier
+
+keys = typer.Typer(help="Add, list and revoke API keys.", no_args_is_help=True)
+
+
+def init(
+    tls: Annotated[
+        bool, typer.Option("--tls", help="Also make a self-signed certificate.")
+    ] = False,
+    host_name: Annotated[
+        list[str] | None, typer.Option(help="A name or address for the certificate. Repeat it.")
+    ] = None,
+    bundle: BundleName = None,
+    store: StorePath = None,
+    as_json: AsJson = False,
+) -> None:
+    """Set a device up: its store, first keys and certificate. Running it again is harmless."""
+    from irislatch.service import tls as certificates
+
+    settings = load_settings(store=store, bundle=bundle)
+    settings.store.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if tls or host_name:
+        certificates.ensure(settings, [*(host_name or ()), *settings.host_names])
+    with open_verifier(settings) as verifier:
+        secrets = verifier.admin.set_up()
+    pair = certificates.find(settings)
+    certificate, url = pair and str(pair.certificate), certificates.base_url(settings)
+    lines = [
+        f"Store: {verifier.store.path}",
+        f"Its key, of which to keep a copy: {verifier.store.key_file}",
+    ]
+    lines += [f"Certificate: {certificate}"] * bool(certificate)
+    lines += [f"API key for {role}, shown only now: {secret}" for role, secret in secrets.items()]
+    trust, admin = f" --cacert {certificate}" * bool(certificate), secrets.get("admin", "KEY")
+    lines += [
+        "\nNext: irislatch serve" + f" --store {store}" * bool(store),
+        f"Then: curl{trust} -H 'Authorization: Bearer {admin}' {url}/v1/subjects",
+    ]
+    data = {"store": str(verifier.store.path), "keys": secrets, "certificate": certificate}
+    report(as_json, data, "\n".join(lines))
+
+
+def serve(
+    port: Annotated[int | None, typer.Option(help="[default: 8470]")] = None,
+    host: Annotated[str | None, typer.Option(help="Any but loopback needs TLS.")] = None,
+    camera: CameraSpec = None,
+    demo: Annotated[
+        bool, typer.Option("--demo", help="A scratch store and the demo camera.")
+    ] = False,
+    store: StorePath = None,
+) -> None:
+    """Serve the REST API, the kiosk screen and the operator's console."""
+    from irislatch.service.server import serve, serve_demo
+
+    settings = load_settings(store=store, port=port, host=host, camera=camera)
+    if demo:
+        return serve_demo(settings)
+    with open_verifier(settings) as verifier:
+        return serve(verifier, settings)
+
+
+@keys.command()
+def add(
+    role: Annotated[str, typer.Option(metavar="admin|verify|kiosk")] = "verify",
+    name: Annotated[str | None, typer.Option(help="For the audit log, and for revoking.")] = None,
+    store: StorePath = None,
+    as_json: AsJson = False,
+) -> None:
+    """Make a key, and print it for the only time."""
+    with open_store(store) as verifier, verifier.store.writing("local") as records:
+        key, secret = records.api_keys.add(role, name)
+    typer.echo(f"Added {key.name} to {verifier.store.path}. Its key is shown only now:", err=True)
+    report(as_json, {"key": secret, **asdict(key)}, secret)
+
+
+@keys.command("list")
+def list_(store: StorePath = None, as_json: AsJson = False) -> None:
+    """List the keys' names and roles."""
+    with open_store(store) as verifier, verifier.store.reading() as records:
+        found = list(map(asdict, records.api_keys.all()))
+    report(
+        as_json, found, table(["Name", "Role", "Created"], [list(key.values()) for key in found])
+    )
+
+
+@keys.command()
+def revoke(
+    name: Annotated[str, typer.Argument()], store: StorePath = None, as_json: AsJson = False
+) -> None:
+    """Revoke a key. It holds at once, in a running service too."""
+    with open_store(store) as verifier, verifier.admin.writing() as records:
+        records.api_keys.revoke(name)
+    report(as_json, {"outcome": "revoked", "name": name}, f"Revoked {name}")

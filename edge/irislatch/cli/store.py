@@ -1,0 +1,170 @@
+"""Commands that copy, move and tend a store."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from irislatch.cli.options import AsJson, BundleName, StorePath, Yes
+from irislatch.cli.output import confirm, counted, report
+from irislatch.cli.setup import load_settings, open_store, open_verifier
+from irislatch.errors import IrisError
+from irislatch.files import whole_file
+
+if TYPE_CHECKING:
+    from irislatch.identity.merge import MergeReport
+
+CONFLICTS = 3  # the exit code
+
+store_commands = typer.Typer(help="Back up, move and tend the store.", no_args_is_help=True)
+File = Annotated[Path, typer.Argument()]
+SiteKey = Annotated[Path | None, typer.Option(metavar="FILE", help="From `store site-key`.")]
+Days = Annotated[int | None, typer.Option(metavar="DAYS")]
+
+
+@store_commands.command()
+def backup(file: File, store: StorePath = None, as_json: AsJson = False) -> None:
+    """Copy the store to a new file, even while it is in use."""
+    with open_store(store) as verifier:
+        verifier.admin.backup(file)
+    key = verifier.store.key_file
+    text = (
+        f"Wrote {file}. It opens only with {key}: keep a copy of that key, apart from the backup."
+    )
+    report(as_json, {"file": str(file), "key_file": str(key)}, text)
+
+
+@store_commands.command()
+def restore(
+    file: File,
+    key_file: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The backup's key, if not the store's.")
+    ] = None,
+    yes: Yes = False,
+    store: StorePath = None,
+    as_json: AsJson = False,
+) -> None:
+    """Bring back enrollments from a backup. Erasures, keys and lock-outs stay as they are."""
+    from irislatch.store.backup import EMPTY_DEVICE
+
+    with open_store(store) as verifier:
+        if verifier.admin.is_empty():
+            typer.echo(f"Warning: {EMPTY_DEVICE}.", err=True)
+            confirm("Restore anyway?", yes, "Nothing was restored")
+        _conclude(verifier.admin.restore(file, key_file=key_file, onto_empty=True), as_json)
+
+
+@store_commands.command()
+def site_key(file: File, as_json: AsJson = False) -> None:
+    """Make the key under which a site's kiosks exchange enrollments."""
+    from irislatch.store.key import Key
+
+    Key.create(file)
+    report(
+        as_json, {"file": str(file)}, f"Wrote {file}. Copy it to each kiosk, and keep it secret."
+    )
+
+
+@store_commands.command()
+def export(
+    file: File,
+    since: Annotated[int, typer.Option(min=0, help="An earlier export's revision.")] = 0,
+    site_key: SiteKey = None,
+    store: StorePath = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write enrollments and erasures to a new file, for another kiosk."""
+    settings = load_settings(store=store, site_key=site_key)
+    with open_verifier(settings) as verifier, whole_file(file, replace=False) as opened:
+        revision = verifier.admin.export_changes(opened, settings.required_site_key(), since)
+    text = f"Wrote {file}. For only what changes after it, pass --since {revision}."
+    report(as_json, {"file": str(file), "revision": revision}, text)
+
+
+@store_commands.command("import")
+def import_(
+    file: File, site_key: SiteKey = None, store: StorePath = None, as_json: AsJson = False
+) -> None:
+    """Take in another kiosk's export. Exit 3 if there are conflicts."""
+    settings = load_settings(store=store, site_key=site_key)
+    with open_verifier(settings) as verifier, file.open("rb") as opened:
+        _conclude(verifier.admin.import_changes(opened, settings.required_site_key()), as_json)
+
+
+@store_commands.command()
+def sync(
+    kiosks: Annotated[Path, typer.Argument(help="A TOML file that lists the kiosks.")],
+    site_key: SiteKey = None,
+    store: StorePath = None,
+    as_json: AsJson = False,
+) -> None:
+    """Keep this store and a list of kiosks in step. Exit 2 if one failed, 3 for conflicts."""
+    from irislatch.service.sync import read_kiosks, sync
+
+    settings = load_settings(store=store, site_key=site_key)
+    with open_verifier(settings) as verifier:
+        results = sync(verifier, settings.required_site_key(), read_kiosks(kiosks))
+    report(as_json, {"kiosks": list(map(asdict, results))}, "\n".join(map(str, results)))
+    if failed := [each.url for each in results if each.error]:
+        raise IrisError(f"Not in step: {', '.join(failed)}")
+    raise typer.Exit(CONFLICTS * any(each.has_conflicts for each in results))
+
+
+@store_commands.command()
+def purge(
+    trust_clock: Annotated[
+        bool,
+        typer.Option("--trust-clock", help="The clock is right, though it seems to have jumped."),
+    ] = False,
+    store: StorePath = None,
+    as_json: AsJson = False,
+) -> None:
+    """Erase those whose expiry and grace period have passed. Every write does this too."""
+    with open_store(store) as verifier:
+        count = verifier.admin.purge(trust_clock=trust_clock)
+    report(as_json, {"purged": count}, f"Purged {counted(count, 'subject')}")
+
+
+@store_commands.command()
+def retention(
+    audit: Days = None, grace: Days = None, store: StorePath = None, as_json: AsJson = False
+) -> None:
+    """Show or set how long the audit log and expired subjects are kept."""
+    with open_store(store) as verifier:
+        kept = verifier.admin.retention(audit, grace)
+    text = f"Audit entries are kept {kept.audit_days} days, and expired subjects {kept.grace_days}."
+    report(as_json, kept._asdict(), text)
+
+
+@store_commands.command()
+def upgrade(bundle: BundleName = None, store: StorePath = None, as_json: AsJson = False) -> None:
+    """Start moving to new weights: each strong match adds a template in the new code."""
+    with open_store(store) as verifier:
+        verifier.admin.upgrade(bundle or "default")
+    left(store=store, as_json=as_json)
+
+
+@store_commands.command()
+def left(
+    drop_old: Annotated[
+        bool, typer.Option("--drop-old", help="Drop the old templates of eyes that have moved.")
+    ] = False,
+    store: StorePath = None,
+    as_json: AsJson = False,
+) -> None:
+    """List who has not yet moved to the new weights."""
+    with open_store(store) as verifier:
+        verifier.store.require_exists()
+        dropped, waiting = (
+            drop_old and verifier.admin.finish_upgrade(),
+            verifier.admin.left_behind(),
+        )
+    lines = [*waiting, f"{counted(len(waiting), 'subject')} left to move"]
+    lines += [f"Dropped {counted(dropped, 'old template')}"] * drop_old
+    report(as_json, {"left": waiting, "dropped": int(dropped)}, "\n".join(lines))
+
+
+def _conclude(merged: "MergeReport", as_json: bool) -> None:
+    report(as_json, asdict(merged), str(merged))
+    raise typer.Exit(CONFLICTS if merged.conflicts or merged.missing_since is not None else 0)

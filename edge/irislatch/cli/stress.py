@@ -1,0 +1,128 @@
+"""Commands that search synthetic galleries."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from irislatch.cli.options import AsJson, BundleName, Html, Scheduler, Seed
+from irislatch.cli.output import progress_bars, report, table
+from irislatch.cli.setup import load_settings
+from irislatch.cli.synthetic import Model, model_path
+from irislatch.errors import IrisError
+
+
+def stress(
+    sizes: Annotated[str, typer.Option(help="People, as 1000,1e6.")] = "1000,10000,100000",
+    environments: Annotated[str, typer.Option(help="Of calibrated,A,B,C,D.")] = "calibrated",
+    eyes: Annotated[int, typer.Option(min=1, max=2, help="Enrolled for each person.")] = 1,
+    templates: Annotated[int, typer.Option(min=1, max=32, help="For each eye.")] = 1,
+    probes: Annotated[int, typer.Option(min=1, max=10**6, help="Mates, and strangers.")] = 1000,
+    max_latency: Annotated[float, typer.Option(min=0, help="Budget: ms at p99.")] = 100,
+    max_fnir: Annotated[float, typer.Option(min=0, max=1, help="Budget: missed people.")] = 0.1,
+    max_fpir: Annotated[float, typer.Option(min=0, max=1, help="Budget: strangers in.")] = 1e-3,
+    scratch_store: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also fill this new store, and time it.")
+    ] = None,
+    bundle: BundleName = None,
+    model: Model = None,
+    seed: Seed = 0,
+    scheduler: Scheduler = None,
+    html: Html = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find how large a gallery this device can search, with nobody's biometrics."""
+    from irislatch.bench import stress_sweep as sweep
+    from irislatch.bench.scratch_store import require_new, time_store
+    from irislatch.bench.stress import Scenario, require_memory
+    from irislatch.inference.bundle import Bundle
+    from irislatch.parallel import spread_over
+    from irislatch.synthetic.population import CALIBRATED, population
+
+    counts, chosen = (
+        _parse_sizes(sizes),
+        Bundle.load(load_settings(bundle=bundle).bundle or "default"),
+    )
+    names = [name.strip().lower() for name in environments.split(",")]
+    populations = {
+        name if name == CALIBRATED else name.upper(): population(
+            name, model_path(model, bundle), seed
+        )
+        for name in names
+    }
+    if CALIBRATED in populations:
+        chosen.manifest.code.require_same(populations[CALIBRATED].format)
+    codes = max(populations.values(), key=lambda each: each.format.bits)
+    largest = Scenario(codes, counts[-1], eyes, templates, probes, chosen.manifest.calibration)
+    if scratch_store:
+        require_new(scratch_store)
+    if scratch_store or not scheduler:
+        require_memory(largest)
+
+    with spread_over(scheduler) as spread, progress_bars() as progress:
+        results, on_disk = list(sweep.sweep(largest, populations, counts, progress, spread)), None
+        if scratch_store:
+            stored = replace(largest, codes=population(CALIBRATED, model_path(model, bundle), seed))
+            on_disk = time_store(scratch_store, stored, chosen, progress)
+    budget, rows = sweep.Budget(max_latency, max_fnir, max_fpir), [each.row() for each in results]
+    notes = [sweep.EXTRAPOLATED] * any(each.errors.fpir_extrapolated for each in results)
+    notes += [*([str(on_disk)] if on_disk else []), sweep.verdict(results, budget)]
+    data = {
+        "results": [each.to_json() for each in results],
+        "store": on_disk and asdict(on_disk),
+        "largest_gallery": sweep.largest_galleries(results, budget),
+    }
+    report(as_json, data, "\n\n".join([table(sweep.HEADER, rows), *notes]))
+    if html:
+        from irislatch.bench.html import write_page
+        from irislatch.bench.stress_plots import stress_plots
+
+        values = {"title": "Stress test", "header": sweep.HEADER, "rows": rows, "notes": notes}
+        write_page(html, "table.html", stress_plots(results, budget), **values)
+
+
+def compare_indexes(
+    subjects: Annotated[int, typer.Option(min=50, max=100_000, help="Five codes each.")] = 10_000,
+    probes: Annotated[int, typer.Option(min=1, help="Subjects to search for.")] = 1000,
+    seed: Seed = 0,
+    html: Html = None,
+    as_json: AsJson = False,
+) -> None:
+    """Repeat the synthetic IrisCode paper's experiment on iris indexes."""
+    from irislatch.bench.code_fit import simulate
+    from irislatch.bench.index_comparison import compare_indexes
+    from irislatch.parallel import on_all_cores
+    from irislatch.synthetic.paper_codes import ENVIRONMENTS, PaperCodes
+
+    with progress_bars() as progress:
+        runs = on_all_cores(
+            lambda name: [*compare_indexes(name, subjects, probes, seed)], ENVIRONMENTS
+        )
+        results = [each for run in progress.track(runs, 4, description="index") for each in run]
+    header = ["Environment", "Method", "Hit rate", "Penetration", "Tau", "Published tau"]
+    rows = [
+        [*values[:2], *("" if value is None else f"{value:.3f}" for value in values[2:])]
+        for values in (list(vars(each).values()) for each in results)
+    ]
+    report(as_json, {"results": list(map(asdict, results))}, table(header, rows))
+    if html:
+        from irislatch.bench.html import histograms, write_page
+
+        plots = {
+            f"Environment {name}": histograms(
+                simulate(PaperCodes(each, seed), min(subjects, 500), 5)
+            )
+            for name, each in ENVIRONMENTS.items()
+        }
+        write_page(html, "table.html", plots, title="Iris indexes", header=header, rows=rows)
+
+
+def _parse_sizes(text: str) -> list[int]:
+    try:
+        sizes = [float(each) for each in text.split(",")]
+        if all(size.is_integer() and 1 <= size <= 1e10 for size in sizes):
+            return sorted(set(map(int, sizes)))
+    except ValueError:
+        pass
+    raise IrisError(f"--sizes takes whole numbers from 1 to 1e10 between commas, not {text!r}")

@@ -1,0 +1,108 @@
+"""Check a device, and say how to mend each problem."""
+
+import os
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from irislatch.encoder import Encoder
+from irislatch.errors import IrisError
+from irislatch.kiosk.survey import survey
+from irislatch.matching.pair import compare
+from irislatch.settings import Settings
+from irislatch.synthetic.eyes import Shot, render_eye
+from irislatch.verifier import Verifier
+
+LOW_DISK = 50 * 2**20
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    ok: bool
+    detail: str
+    remedy: str | None = None
+
+
+def examine(settings: Settings, verifier: Verifier) -> list[Check]:
+    """What the settings do not ask for is no problem by its absence."""
+    checks: list[tuple[str, Callable[[Settings, Verifier], str], str]] = [
+        ("models", _models, "Install irislatch again, or correct the `bundle` setting."),
+        ("backend", _backend, 'Install what is missing, or set backend = "cpu".'),
+        ("key", _key, "Put the store's key back, and `chmod 600` it."),
+        ("store", _store, "Check its path, owner and disk; `irislatch init` makes one."),
+        ("clock", _clock, "Set the clock. If it is right: irislatch store purge --trust-clock"),
+        ("camera", _camera, "Check its cable and the `video` group; see `irislatch cameras`."),
+    ]
+    results = []
+    for name, check, remedy in checks:
+        try:
+            results.append(Check(name, True, check(settings, verifier)))
+        except (IrisError, OSError) as error:
+            results.append(Check(name, False, str(error), remedy))
+    return results
+
+
+def _models(settings: Settings, _: Verifier) -> str:
+    with Encoder(settings.bundle or "default") as encoder:
+        one, again, other = (
+            encoder.encode(render_eye(n // 2, Shot(seed=n)).image) for n in (2, 3, 4)
+        )
+        if (
+            not compare(one, again).distance
+            <= encoder.threshold(1e-3)
+            < compare(one, other).distance
+        ):
+            raise IrisError(f"Code {encoder.code_id} cannot tell two rendered eyes apart")
+        return f"code {encoder.code_id} tells rendered eyes apart"
+
+
+def _backend(settings: Settings, _: Verifier) -> str:
+    bundle = settings.bundle or "default"
+    with Encoder(bundle, backend=settings.backend, precision=settings.precision) as encoder:
+        return encoder.backend
+
+
+def _key(_: Settings, verifier: Verifier) -> str:
+    key_file = verifier.store.key_file
+    if not (verifier.store.exists() or key_file.exists()):
+        return "none yet"
+    if key_file.stat().st_mode & 0o077:
+        raise IrisError(f"Others can read {key_file}")
+    return f"{key_file}, for its owner alone"
+
+
+def _store(_: Settings, verifier: Verifier) -> str:
+    store = verifier.store
+    if not store.exists():
+        return f"none yet at {store.path}"
+    with store.reading_at_length() as records:
+        if (found := records.database.execute("PRAGMA quick_check").fetchone()[0]) != "ok":
+            raise IrisError(f"{store.path} is damaged, so restore a backup: {found}")
+        count = records.people.count()
+    if not (os.access(store.path, os.W_OK) and os.access(store.path.parent, os.W_OK)):
+        raise IrisError(f"{store.path} or its folder is read-only")
+    if (free := shutil.disk_usage(store.path).free) < LOW_DISK:
+        raise IrisError(f"Only {free // 2**20} MiB are free for {store.path}")
+    return f"{store.path}, {count:,} enrolled, code {verifier.encoder.code_id}"
+
+
+def _clock(_: Settings, verifier: Verifier) -> str:
+    try:
+        with verifier.store.reading() as records:
+            state = records.clock.state
+    except IrisError:
+        return "not known without the store"
+    if state != "right":
+        raise IrisError(f"The clock seems far {state}, so nobody is purged")
+    return "plausible"
+
+
+def _camera(settings: Settings, _: Verifier) -> str:
+    if not settings.camera:
+        return "none is set"
+    with Encoder() as encoder:
+        seen = survey(settings.camera, encoder)
+    if not seen.size:
+        raise IrisError(seen.note)
+    return f"{seen.camera}, {seen.size} at {seen.frames_per_second} frames a second"

@@ -1,0 +1,1 @@
+"""The rules behind the verifier: who may be enrolled, and who is a match."""

@@ -1,0 +1,113 @@
+"""From probes and a store's records to a decision."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, NamedTuple
+
+from irislatch.decision import Decision, identified, search_fmr
+from irislatch.errors import ADVICE
+from irislatch.identity.probe import Encoders, Probe
+from irislatch.store.people import Iris, Person
+from irislatch.store.records import Records
+from irislatch.store.schema import new_id
+
+if TYPE_CHECKING:
+    from irislatch.matching.gallery import Gallery
+
+STRONG_FMR = 1e-10  # a match must be this sure to become a template
+
+
+class Finding(NamedTuple):
+    decision: Decision
+    person: Person | None = None
+    nearest: tuple[Probe, Iris] | None = None
+
+
+@dataclass(frozen=True)
+class Judge:
+    records: Records
+    encoders: Encoders
+    probes: Sequence[Probe]  # usable ones
+    fmr: float
+    chances: int  # eyes times frames that the attempt may use; each takes its share of the rate
+
+    def verify(self, person: Person) -> Finding:
+        irises = self.records.people.irises(person)
+        return self._against(person, irises, self.fmr / max(len(irises), 1))
+
+    def identify(self, galleries: Mapping[str, "Gallery"]) -> Finding:
+        size = sum(map(len, galleries.values()))
+        passing, nearest = set[object](), list[Decision]()
+        for code_id, gallery in galleries.items():
+            encoder = self.encoders[code_id]
+            threshold = encoder.threshold(search_fmr(self.fmr, size) / self.chances)
+            for probe in self.probes:
+                found = gallery.search(probe.template(encoder), top=2, within=threshold)
+                passing.update(identified(found, threshold))
+                nearest += [Decision.of(each.distance, threshold) for each in found[:1]]
+        if len(passing) > 1:
+            return Finding(Decision.retry("ambiguous"))
+        if passing and (person := self.records.people.by_number(passing.pop())):
+            irises = self.records.people.irises(person)
+            finding = self._against(person, irises, search_fmr(self.fmr, size, len(irises)))
+            if finding.decision:
+                return finding
+            unnamed = replace(finding.decision, subject=None)
+            return finding._replace(decision=unnamed, person=person if unnamed.reason else None)
+        if nearest:
+            return Finding(min(nearest, key=_margin))
+        return Finding(Decision.retry("too_little_overlap") if size else Decision("no_match"))
+
+    def move_on(self, finding: Finding) -> None:
+        """After a strong match in a retiring code, keep this eye in the current one too."""
+        assert finding.person and finding.nearest  # noqa: PT018
+        person, (probe, iris), bundles = finding.person, finding.nearest, self.records.bundles
+        old, new = iris.template.format.id, bundles.current()
+        if not (new and bundles.kept()[old].retiring) or (
+            iris.eye,
+            new,
+        ) in self.records.people.eyes(person):
+            return
+        stages = probe.stages(self.encoders[new])
+        strong = self.encoders[old].threshold(STRONG_FMR / self.chances)
+        if Decision.of(
+            probe.distance_to(iris.template, self.encoders), strong
+        ) and not stages.quality.flaw(to_enroll=True):
+            self.records.people.add_irises(person, [Iris(new_id(), iris.eye, stages.template)])
+            self.records.audit.record("upgrade", person, detail=f"{iris.eye} eye, to code {new}")
+
+    def _against(self, person: Person, irises: list[Iris], fmr: float) -> Finding:
+        subject, expiry = person.details.subject, person.details.expires_at
+        findings = []
+        for iris in irises:
+            threshold = self.encoders[iris.template.format.id].threshold(fmr / self.chances)
+            for probe in self.probes:
+                distance = probe.distance_to(iris.template, self.encoders)
+                findings.append(
+                    Finding(Decision.of(distance, threshold, subject), person, (probe, iris))
+                )
+        best = min(findings, key=lambda each: _margin(each.decision), default=None)
+        if not best:
+            return Finding(Decision("no_match", subject), person)
+        if not best.decision:
+            is_unsure = any(each.decision.distance == math.inf for each in findings)
+            return (
+                Finding(Decision.retry("too_little_overlap", subject), person)
+                if is_unsure
+                else best
+            )
+        # Only the person themselves learns of an expiry.
+        if self.records.clock.has_passed(expiry):
+            return Finding(
+                Decision("no_match", subject, reason="expired", advice=ADVICE["expired"]), person
+            )
+        if expiry is not None and self.records.clock.state == "behind":
+            return Finding(Decision.retry("clock_wrong", subject), person)
+        return best
+
+
+def _margin(decision: Decision) -> float:
+    """Distances of different codes compare only through their thresholds."""
+    assert decision.distance is not None and decision.threshold is not None  # noqa: PT018
+    return decision.distance - decision.threshold

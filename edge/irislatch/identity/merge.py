@@ -1,0 +1,143 @@
+"""Take another store's enrollments and erasures into this one, in any order, to the same end."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from irislatch.errors import EnrollmentConflict
+from irislatch.identity.enrollment import other_owner, same_eye
+from irislatch.identity.workbench import Workbench
+from irislatch.inference.bundle import Bundle
+from irislatch.store.people import Details, Iris, Person, Tombstone
+from irislatch.store.records import Records
+from irislatch.store.transfer import Enrolled, Origin, Part, position, set_peer_revision
+from irislatch.template import Template
+
+if TYPE_CHECKING:
+    from irislatch.matching.gallery import Gallery
+
+
+@dataclass
+class Conflict:
+    subject: str
+    message: str
+
+
+@dataclass
+class MergeReport:
+    added: int = 0
+    updated: int = 0
+    erased: int = 0
+    conflicts: list[Conflict] = field(default_factory=list)  # these subjects were left out
+    missing_since: int | None = None  # the export starts later than this store has read its source
+
+    def __str__(self) -> str:
+        lines = [f"{self.added} added, {self.updated} updated, {self.erased} erased"]
+        lines += [
+            f"Conflict, left out: {each.subject!r}: {each.message}" for each in self.conflicts
+        ]
+        if self.missing_since is not None:
+            lines.append(
+                f"Earlier changes are missing: import an export since {self.missing_since}"
+            )
+        return "\n".join(lines)
+
+
+@dataclass(frozen=True)
+class Merger:
+    records: Records
+    bench: Workbench
+    galleries: Mapping[str, "Gallery"]
+    report: MergeReport = field(default_factory=MergeReport)
+
+    def merge(self, parts: Iterable[Part], event: str) -> MergeReport:
+        origin = None
+        for part in parts:
+            origin = origin or part.origin
+            if part.bundle:
+                bundle = Bundle.read(part.bundle.__getitem__, "the import")
+                if bundle.manifest.code.id not in self.records.bundles.kept():
+                    self.records.bundles.keep(bundle)
+            for tombstone in map(Tombstone._make, part.tombstones):
+                if self.records.people.bury(tombstone):
+                    self.records.audit.record("erase", detail=tombstone.id.hex())
+                    self.report.erased += 1
+            for enrolled in part.people:
+                try:
+                    self._take(enrolled, event)
+                except EnrollmentConflict as conflict:
+                    self.report.conflicts.append(Conflict(enrolled.details.subject, str(conflict)))
+        assert origin
+        self._note_progress(origin)
+        self.records.audit.record(
+            event, detail=f"from {origin.store}, {len(self.report.conflicts)} conflicts"
+        )
+        return self.report
+
+    def _take(self, theirs: Enrolled, event: str) -> None:
+        people = self.records.people
+        if people.is_buried(theirs.enrollment):
+            return
+        person = people.find(theirs.details.subject)
+        if person and person.enrollment != theirs.enrollment:
+            raise EnrollmentConflict("this ID was enrolled here separately; erase one of the two")
+        own = people.irises(person) if person else []
+        new = [
+            Iris(id, eye, Template.from_bytes(data))
+            for id, eye, data in theirs.irises
+            if all(id != iris.id for iris in own) and not people.is_buried(id)
+        ]
+        self._require_consistent(theirs, person, own, new)
+        is_newer = person and _rank(theirs.details) > _rank(person.details)
+        self.report.added += not person
+        self.report.updated += bool(person and (new or is_newer))
+        if person and is_newer:
+            people.update(person, theirs.details)
+        person = person or people.add(theirs.details, theirs.enrollment)
+        people.add_irises(person, new)
+        if theirs.last_used:
+            people.mark_used(person, theirs.last_used)
+        if new:
+            self.records.audit.record("enroll", person, "added", f"by {event}, {len(new)} new")
+
+    def _require_consistent(
+        self, theirs: Enrolled, person: Person | None, own: list[Iris], new: list[Iris]
+    ) -> None:
+        if not new or not self.galleries:
+            return
+        encoders, shared = self.bench.encoders(self.records), {id for id, _, _ in theirs.irises}
+        # What both stores have was checked where it was enrolled; what only this one has was not.
+        for code_id, eye in {(iris.template.format.id, iris.eye) for iris in new}:
+            ours, others = (
+                [i.template for i in each if (i.template.format.id, i.eye) == (code_id, eye)]
+                for each in ([iris for iris in own if iris.id not in shared], new)
+            )
+            if ours and not any(same_eye(encoders[code_id], a, b) for a in ours for b in others):
+                raise EnrollmentConflict(f"a different {eye} eye was enrolled here; replace one")
+        if not theirs.details.duplicate_allowed:
+            other = other_owner(
+                self.records,
+                encoders,
+                self.galleries,
+                lambda encoder: [
+                    i.template for i in new if i.template.format.id == encoder.code_id
+                ],
+                person,
+            )
+            if other and not other.details.duplicate_allowed:
+                raise EnrollmentConflict(f"this eye is enrolled here as {other.details.subject!r}")
+
+    def _note_progress(self, origin: Origin) -> None:
+        """After a conflict or a gap nothing is noted, so the next exchange offers it all again."""
+        known = position(self.records).imported.get(origin.store, 0)
+        if origin.since > known:
+            self.report.missing_since = known
+        elif not self.report.conflicts:
+            set_peer_revision(self.records, origin.store, max(origin.revision, known))
+
+
+def _rank(details: Details) -> tuple[int, float, str]:
+    """Of two changes made apart, the earlier expiry wins."""
+    expiry = math.inf if details.expires_at is None else details.expires_at
+    return details.version, -expiry, details.model_dump_json()

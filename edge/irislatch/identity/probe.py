@@ -1,0 +1,44 @@
+"""A captured eye, in whichever code a store's templates need."""
+
+from collections.abc import Iterator, Mapping
+
+from irislatch.encoder import Encoder
+from irislatch.errors import Reason
+from irislatch.matching.pair import compare
+from irislatch.stages import Capture, Stages
+from irislatch.template import Template
+from irislatch.vision.pyramid import Pyramid
+
+Encoders = Mapping[str, Encoder]  # by code ID
+
+
+class Probe:
+    def __init__(self, capture: Capture, name: str | None = None) -> None:
+        self.capture, self.name = capture, name
+        self._stages: dict[str, Stages] = {}
+        self._mirrored: dict[str, Template] = {}
+        if isinstance(capture.found, Stages):
+            self._stages[capture.found.template.format.id] = capture.found
+
+    @classmethod
+    def failed(cls, reason: Reason) -> "Probe":
+        return cls(Capture("unknown", reason))
+
+    def stages(self, encoder: Encoder) -> Stages:
+        if (code_id := encoder.code_id) not in self._stages:
+            first = self.capture.stages
+            self._stages[code_id] = encoder.describe(Pyramid(first.image), first.boundaries)
+        return self._stages[code_id]
+
+    def template(self, encoder: Encoder) -> Template:
+        return self.stages(encoder).template
+
+    def both_ways(self, encoder: Encoder) -> Iterator[Template]:
+        """As captured, and in a mirror."""
+        yield self.template(encoder)
+        if encoder.code_id not in self._mirrored:
+            self._mirrored[encoder.code_id] = encoder.mirrored(self.stages(encoder))
+        yield self._mirrored[encoder.code_id]
+
+    def distance_to(self, template: Template, encoders: Encoders) -> float:
+        return compare(self.template(encoders[template.format.id]), template).distance

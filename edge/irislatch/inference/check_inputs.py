@@ -1,0 +1,41 @@
+"""What each network is given for a few rendered eyes, to check one way of running it by another."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from irislatch.inference.bundle import FEAT_NET, LOCATOR, MASK_NET, NETWORKS
+from irislatch.synthetic.eyes import Shot, render_eye
+from irislatch.vision.circles import Boundaries
+from irislatch.vision.locate import View, look
+from irislatch.vision.maps import to_levels
+from irislatch.vision.pyramid import Pyramid
+from irislatch.vision.unwrap import unwrap
+
+EYES = 6
+Inputs = dict[str, list[tuple[np.ndarray, ...]]]  # by network, the images of each call
+
+
+def check_inputs(
+    strip_shape: tuple[int, int], glance_size: int, mask_net: Callable[[np.ndarray], np.ndarray]
+) -> Inputs:
+    inputs: Inputs = {name: [] for name in NETWORKS}
+    for identity in range(EYES):
+        image, boundaries, _ = render_eye(identity, Shot.random(identity, (320, 240)))
+        add_inputs(inputs, Pyramid(image), boundaries, strip_shape, glance_size, mask_net)
+    return inputs
+
+
+def add_inputs(
+    inputs: Inputs,
+    frame: Pyramid,
+    boundaries: Boundaries,
+    strip_shape: tuple[int, int],
+    glance_size: int,
+    mask_net: Callable[[np.ndarray], np.ndarray],
+) -> None:
+    views = View.close_up(boundaries.iris), View.whole(frame)._replace(size=glance_size)
+    strip = to_levels(unwrap(frame, boundaries, strip_shape))
+    inputs[LOCATOR] += [(look(frame, view),) for view in views]
+    inputs[MASK_NET].append((strip,))
+    inputs[FEAT_NET].append((strip, mask_net(strip)[0]))

@@ -1,0 +1,69 @@
+"""A bundle's TensorRT engines: from the cache, or built and checked against ONNX Runtime."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cached_property
+
+import numpy as np
+
+from irislatch.errors import BackendError
+from irislatch.gpu import Gpu, require
+from irislatch.inference.bundle import NETWORKS, Bundle
+from irislatch.inference.check_inputs import check_inputs
+from irislatch.inference.engine_builder import build_engine
+from irislatch.inference.engine_cache import CachedEngine
+from irislatch.inference.onnx_runner import OnnxRunner
+from irislatch.inference.tensorrt_runner import StaleEngine, TensorRtRunner
+
+OLDEST = (10, 3)
+# The root mean square difference from ONNX Runtime, over that of its output. FP32 allows for TF32.
+TOLERANCES = {"fp32": 0.01, "fp16": 0.03, "int8": 0.12}
+
+
+class Engines:
+    def __init__(self, bundle: Bundle, precision: str) -> None:
+        self._trt = trt = require("tensorrt", "Use JetPack's, or install irislatch's `gpu` extra")
+        if tuple(map(int, trt.__version__.split(".")[:2])) < OLDEST:
+            raise BackendError(
+                f"The tensorrt backend needs TensorRT 10.3 or later, not {trt.__version__}"
+            )
+        self._bundle, self._precision, self._gpu = bundle, precision, Gpu()
+        self.name = f"TensorRT {trt.__version__} on {self._gpu.name}"
+        self.runners: list[TensorRtRunner] = []
+        try:
+            for name in NETWORKS:
+                self._load(name)
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        def release() -> None:
+            while self.runners:
+                self.runners.pop().release()
+
+        self._gpu.close(release)
+
+    def _load(self, name: str) -> None:
+        trt, gpu, graph = self._trt, self._gpu, self._bundle.graph(name, self._precision)
+        cached = CachedEngine.of(graph, self._precision, trt.__version__, gpu.name)
+        if known := cached.read():
+            with suppress(StaleEngine):
+                return self.runners.append(gpu.run(lambda: TensorRtRunner(trt, gpu, known)))
+        plan = gpu.run(lambda: build_engine(trt, graph))
+        self.runners.append(runner := gpu.run(lambda: TensorRtRunner(trt, gpu, plan)))
+        reference = OnnxRunner(graph, threads=1)
+        for inputs in self._inputs[name]:
+            expected, actual = reference(*inputs), runner(*inputs)
+            error = np.linalg.norm(actual - expected) / np.linalg.norm(expected)
+            if not error <= TOLERANCES[self._precision]:  # NaN too
+                raise BackendError(
+                    f"The {self._precision} engine of {name} differs from ONNX Runtime by"
+                    f" {error:.2g}, so it is not used"
+                )
+        return cached.write(plan)
+
+    @cached_property
+    def _inputs(self) -> Mapping[str, list[tuple[np.ndarray, ...]]]:
+        manifest, mask_net = self._bundle.manifest, OnnxRunner(self._bundle.graph(NETWORKS[1]), 1)
+        return check_inputs(manifest.strip_shape, manifest.glance_size, mask_net)

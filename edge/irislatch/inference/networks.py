@@ -1,0 +1,54 @@
+"""A bundle's three networks, ready to run on a backend, and known to be alive."""
+
+from collections.abc import Callable, Sequence
+
+import cv2
+import numpy as np
+
+from irislatch.errors import IrisError
+from irislatch.gpu import choose_backend
+from irislatch.inference.bundle import NETWORKS, Bundle
+from irislatch.inference.onnx_runner import OnnxRunner
+from irislatch.vision.binarize import binarize
+
+Runner = Callable[..., np.ndarray]  # from gray images to the maps of the network's output
+MAX_AGREEMENT = 0.9  # of the code bits of two unrelated strips
+
+
+class Networks:
+    def __init__(self, bundle: Bundle, backend: str, precision: str, threads: int) -> None:
+        runners: Sequence[Runner]
+        self._engines = None
+        if choose_backend(backend) == "tensorrt":
+            from irislatch.inference.engines import Engines
+
+            self._engines = Engines(bundle, precision)
+            runners, name = self._engines.runners, self._engines.name
+        else:
+            runners = [OnnxRunner(bundle.graph(each, precision), threads) for each in NETWORKS]
+            name = "ONNX Runtime on the CPU"
+        self.name = f"{name}, {precision}"
+        self.locator: Runner = runners[0]
+        self.mask_net: Runner = runners[1]
+        self.feat_net: Runner = runners[2]
+        try:
+            self._require_alive(bundle)
+        except IrisError:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        if self._engines:
+            self._engines.close()
+
+    def _require_alive(self, bundle: Bundle) -> None:
+        """Networks that give one answer whatever they see would match everyone with everyone."""
+        manifest, rng, masks, codes = bundle.manifest, np.random.default_rng(0), [], []
+        for pattern in rng.uniform(0.3, 0.7, (2, 16, 96)).astype(np.float32):
+            strip = cv2.resize(pattern, manifest.strip_shape[::-1])
+            masks.append(self.mask_net(strip)[0])
+            clear = 0 * masks[-1] + 1  # keeps a NaN, for `binarize` to refuse
+            features = self.feat_net(strip, clear)
+            codes.append(binarize(features, clear, manifest.binarization, manifest.code).code)
+        if np.array_equal(*masks) or np.mean(codes[0] == codes[1]) > MAX_AGREEMENT:
+            raise IrisError("The bundle's networks give the same output for different eyes")

@@ -1,0 +1,111 @@
+"""One person's stay in front of the camera, as one decision or one enrollment."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+from irislatch.decision import Decision
+from irislatch.encoder import Encoder
+from irislatch.errors import CaptureRejected, Eye
+from irislatch.identity.captures import Captures, vetted
+from irislatch.identity.probe import Probe
+from irislatch.kiosk.scout import Glimpse
+from irislatch.verifier import Verifier
+
+CHANCES = 8  # eyes in frames that one attempt may compare; they share its false match rate
+SURE_FRAMES, SURE_MARGIN = 3, 0.06  # so many frames this far past the threshold are a stranger's
+SPACING = 0.15  # seconds; frames any nearer tell nothing new
+ATTEMPT_SECONDS, ENROLLMENT_SECONDS = 6, 15
+KEPT_FRAMES, SEEN_FRAMES = 3, 5  # of each eye, for an enrollment
+
+OnProgress = Callable[[Mapping[Eye, list[Probe]]], None]
+
+
+class Verdict(NamedTuple):
+    decision: Decision
+    glimpse: Glimpse | None  # the last one; None if nobody came, which is not recorded
+
+
+def decide_live(
+    verifier: Verifier, glimpses: Iterable[Glimpse], subject: str | None, expected_eyes: int
+) -> Verdict:
+    encoder, best, last = verifier.encoder, list[Probe](), None
+    used, far_frames, next_look = 0, 0, -math.inf
+    for last in one_presence(glimpses, ATTEMPT_SECONDS):
+        if last.flaw or last.frame.taken < next_look:
+            continue
+        probes = last.probes(encoder, expected_eyes)
+        usable = sum(not probe.capture.flaw() for probe in probes)
+        if used + usable > CHANCES:
+            break
+        used, best = used + usable, max(best, probes, key=_best_score)
+        if not usable:
+            continue
+        if guess := verifier.peek(probes, subject, CHANCES):
+            best = probes
+            break
+        is_far = guess.outcome == "no_match" and not _is_near(guess)
+        if (far_frames := far_frames + is_far) == SURE_FRAMES:
+            break
+        next_look = last.frame.taken + (0 if is_far else SPACING)
+    if not last:
+        return Verdict(Decision.retry("no_eye", subject), None)
+    if not best:
+        return Verdict(verifier.decide([Probe.failed(last.flaw or "no_eye")], subject), last)
+    return Verdict(verifier.decide(best, subject, CHANCES), last)
+
+
+def capture_live(
+    encoder: Encoder, glimpses: Iterable[Glimpse], eye: Eye, expected_eyes: int, report: OnProgress
+) -> Captures:
+    """The best few frames of each eye. With two in view, `eye` picks one."""
+    good: dict[Eye, list[Probe]] = {}
+    poor, next_look, hint = dict[Eye, Probe](), -math.inf, None
+    for glimpse in one_presence(glimpses, ENROLLMENT_SECONDS):
+        hint = glimpse.flaw if glimpse.eyes else hint
+        if glimpse.flaw or glimpse.frame.taken < next_look:
+            continue
+        next_look = glimpse.frame.taken + SPACING
+        for probe in glimpse.probes(encoder, expected_eyes):
+            side = probe.capture.eye if eye == "unknown" else eye
+            if probe.capture.eye in (side, "unknown"):
+                frames = good.setdefault(side, [])
+                if probe.capture.flaw(to_enroll=True):
+                    poor[side] = probe
+                elif len(frames) < SEEN_FRAMES:
+                    frames.append(probe)
+        if len(good) > 1:  # a frame in which one of two eyes was alone has no side
+            good.pop("unknown", None)
+        report(good)
+        if good and all(len(frames) == SEEN_FRAMES for frames in good.values()):
+            break
+    if not good:
+        raise CaptureRejected(hint or "no_eye")
+    chosen = {
+        side: sorted(frames, key=lambda probe: -probe.capture.score)[:KEPT_FRAMES]
+        if len(frames) >= KEPT_FRAMES
+        else [poor.get(side) or Probe.failed(hint or "blurred")]
+        for side, frames in good.items()
+    }
+    return vetted(encoder, chosen)
+
+
+def one_presence(glimpses: Iterable[Glimpse], seconds: float) -> Iterator[Glimpse]:
+    """From the first that shows someone, until they leave or their time is up."""
+    first = None
+    for glimpse in glimpses:
+        if first and (
+            glimpse.presence != first.presence or glimpse.frame.taken > first.frame.taken + seconds
+        ):
+            return
+        if first := first or (glimpse if glimpse.eyes else None):
+            yield glimpse
+
+
+def _best_score(probes: list[Probe]) -> float:
+    return max((probe.capture.score for probe in probes), default=-math.inf)
+
+
+def _is_near(decision: Decision) -> bool:
+    distance, threshold = decision.distance, decision.threshold
+    return distance is not None and threshold is not None and distance < threshold + SURE_MARGIN

@@ -1,0 +1,73 @@
+"""Judge every frame cheaply: is someone there, and is the picture worth encoding?"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from irislatch.capture.sources import Frame
+from irislatch.encoder import Encoder
+from irislatch.errors import Eye, Reason
+from irislatch.identity.probe import Probe
+from irislatch.stages import Capture
+from irislatch.vision import quality
+from irislatch.vision.circles import Boundaries
+from irislatch.vision.focus import PupilEdge
+from irislatch.vision.locate import Sighting
+from irislatch.vision.pyramid import Pyramid
+
+GONE_SECONDS = 0.8  # longer than any blink
+NEAR_RADIUS = 45  # a live camera can wait for more than the least that a file must have
+ALL_CLEAR = np.ones((4, 64), np.float32)
+
+
+class Glimpse(NamedTuple):
+    frame: Frame
+    presence: int | None  # counts those who came; None while nobody is there
+    eyes: dict[Eye, Boundaries]
+    flaw: Reason | None  # None if an eye is worth encoding
+
+    def probes(self, encoder: Encoder, expected_eyes: int) -> list[Probe]:
+        pyramid = Pyramid(self.frame.pixels)
+        found = [Capture(eye, encoder.describe(pyramid, where)) for eye, where in self.eyes.items()]
+        both: tuple[Eye, ...] = ("left", "right") if expected_eyes == 2 else ()
+        missing = [Capture(eye, "no_eye") for eye in both if eye not in self.eyes]
+        return list(map(Probe, found + missing))
+
+
+class Scout:
+    def __init__(self, expected_eyes: int) -> None:
+        self._expected_eyes = expected_eyes
+        self._near: Boundaries | None = None
+        self._presence, self._seen_at = 0, -math.inf
+
+    def look(self, frame: Frame, encoder: Encoder) -> Glimpse:
+        pyramid = Pyramid(frame.pixels)
+        sightings = encoder.find(pyramid, self._near)
+        if self._expected_eyes == 2 and (alone := sightings.pop("unknown", None)):
+            sightings["right" if alone.boundaries.iris.x < pyramid.width / 2 else "left"] = alone
+        eyes = {eye: sighting.boundaries for eye, sighting in sightings.items()}
+        self._near = next(iter(eyes.values()), None)
+
+        is_same_visit = frame.taken - self._seen_at <= GONE_SECONDS
+        if not eyes:
+            return Glimpse(frame, self._presence if is_same_visit else None, {}, "no_eye")
+        self._presence, self._seen_at = self._presence + (not is_same_visit), frame.taken
+        flaws = [_flaw(pyramid, sighting) for sighting in sightings.values()]
+        return Glimpse(frame, self._presence, eyes, None if None in flaws else flaws[0])
+
+
+def _flaw(frame: Pyramid, sighting: Sighting) -> Reason | None:
+    (pupil, iris), (hole, disc, visible) = sighting.boundaries, sighting.maps.sum((1, 2))
+    if iris.radius < NEAR_RADIUS:
+        return "iris_too_small"
+    if (
+        min(pupil.x, frame.width - pupil.x, 1.4 * pupil.y, 1.4 * (frame.height - pupil.y))
+        < 0.7 * iris.radius
+    ):
+        return "iris_cut_off"
+    if visible < quality.MIN_ENROLLMENT_VISIBLE * (disc - hole):
+        return "eye_covered"
+    if PupilEdge.of(frame, sighting.boundaries, ALL_CLEAR).blur() > quality.MAX_ENROLLMENT_BLUR:
+        return "blurred"
+    return None

@@ -1,0 +1,93 @@
+"""A gallery's bits in main memory, and the threads that scan them."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from irislatch.matching.kernel import find_blocks, score_all
+from irislatch.matching.planes import (
+    LANES,
+    block_shape,
+    clear_lane,
+    plane_positions,
+    put_templates,
+)
+from irislatch.matching.queries import query_for, shortcut_for
+from irislatch.parallel import Result, on_all_cores
+from irislatch.template import CodeFormat, Template
+
+# The gallery grows by segments, so it never copies itself, and threads share it out by them.
+# The system commits a segment's pages only as they fill.
+SEGMENT_BYTES = 32 * 2**20
+CACHE_LINE = 64
+
+
+class Blocks:
+    """Templates in numbered slots."""
+
+    def __init__(self, format: CodeFormat, threads: int | None) -> None:
+        self.format, self.size, self._threads = format, 0, threads
+        self._segment_blocks = max(SEGMENT_BYTES // (LANES * format.packed_bytes), 1)
+        self._segment_slots = self._segment_blocks * LANES
+        self._segments: list[np.ndarray] = []
+
+    def append(self, packed: bytes) -> None:
+        words = np.frombuffer(packed, "<u4").reshape(-1, 2 * self.format.words)
+        while len(words):
+            if not (start := self.size % self._segment_slots):
+                self._segments.append(self._new_segment())
+            fitting, words = np.split(words, [self._segment_slots - start])
+            put_templates(self._segments[-1], start, fitting, plane_positions(self.format))
+            self.size += len(fitting)
+
+    def clear(self, slot: int) -> None:
+        block, lane = divmod(slot % self._segment_slots, LANES)
+        clear_lane(self._segments[slot // self._segment_slots][block], lane)
+
+    def close(self) -> None:
+        self._segments.clear()
+
+    def distances(self, probe: Template) -> np.ndarray:
+        size, query = self.size, query_for(self.format, probe)
+        distances = np.empty((math.ceil(size / LANES), LANES))
+        self._each_segment(
+            size,
+            lambda first, blocks: score_all(blocks, query, distances[first : first + len(blocks)]),
+        )
+        return distances.ravel()[:size]
+
+    def shortlist(self, probe: Template, within: float) -> tuple[np.ndarray, np.ndarray]:
+        """Slots and their exact distances: those within reach, and a few to rank after them."""
+        query = query_for(self.format, probe)
+        shortcut = shortcut_for(query, probe, within)
+
+        def search(first: int, blocks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            found = find_blocks(blocks, query, shortcut)
+            found[0] |= first == 0
+            chosen = np.flatnonzero(found)
+            distances = np.empty((len(chosen), LANES))
+            for row, index in enumerate(chosen.tolist()):
+                score_all(blocks[index : index + 1], query, distances[row : row + 1])
+            return first + chosen, distances
+
+        blocks, distances = map(
+            np.concatenate, zip(*self._each_segment(self.size, search), strict=True)
+        )
+        return (blocks[:, None] * LANES + np.arange(LANES)).ravel(), distances.ravel()
+
+    def _each_segment(self, size: int, work: Callable[[int, np.ndarray], Result]) -> list[Result]:
+        """`work` gets the number of a segment's first block, and its blocks that are in use."""
+        used = math.ceil(size / LANES)
+
+        def run(first: int) -> Result:
+            return work(first, self._segments[first // self._segment_blocks][: used - first])
+
+        firsts = range(0, used, self._segment_blocks)
+        return list(on_all_cores(run, firsts, self._threads if len(firsts) > 1 else 1))
+
+    def _new_segment(self) -> np.ndarray:
+        shape = (self._segment_blocks, *block_shape(self.format))
+        memory = np.zeros(4 * math.prod(shape) + CACHE_LINE, np.uint8)
+        aligned = memory[-memory.ctypes.data % CACHE_LINE :][: len(memory) - CACHE_LINE]
+        return aligned.view(np.uint32).reshape(shape)

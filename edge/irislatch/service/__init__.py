@@ -1,0 +1,1 @@
+"""The REST API, the kiosk screen and the operator's console."""

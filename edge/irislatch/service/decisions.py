@@ -1,0 +1,154 @@
+"""Routes that take images: enroll, verify, identify, compare and quality."""
+
+import math
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import asdict
+from typing import Annotated
+
+from anyio import to_thread
+from fastapi import APIRouter, Query, Request
+
+from irislatch.assessment import Assessment
+from irislatch.decision import Decision
+from irislatch.errors import CaptureRejected
+from irislatch.identity.captures import eye_label, read_captures
+from irislatch.identity.enrollment import Terms
+from irislatch.kiosk.station import Passage
+from irislatch.matching.pair import compare
+from irislatch.parallel import Result
+from irislatch.service.answers import (
+    DecisionAnswer,
+    EnrollAnswer,
+    EnrollOptions,
+    Options,
+    SourceOptions,
+    SubjectOptions,
+)
+from irislatch.service.context import AdminCaller, Caller, VerifyCaller
+from irislatch.service.problems import Problem
+from irislatch.service.uploads import Upload, image_body, read_upload
+from irislatch.subject import consent_to, normalize
+
+router = APIRouter(tags=["images"])
+
+
+@router.post("/enroll", openapi_extra=image_body("image", "left", "right", many=True))
+async def enroll(
+    caller: AdminCaller, request: Request, query: Annotated[EnrollOptions, Query()]
+) -> EnrollAnswer:
+    """Enroll one eye from `image`, or both from `left` and `right`."""
+    files, asked = await read_upload(request, query)
+    subject, eye, verifier = (
+        normalize(asked.required_subject()),
+        eye_label(asked.eye),
+        caller.verifier,
+    )
+    consent = consent_to(asked.consent, asked.purpose)
+    terms = Terms(consent, asked.expires, asked.add, asked.replace, asked.allow_duplicate)
+    _require_images(files, 0 if asked.camera else max(len(files), 1))
+    by_side: dict[str, list[bytes]] = {}
+    for field, content in files:
+        by_side.setdefault(field if field in ("left", "right") else "unknown", []).append(content)
+    images = by_side["unknown"] if list(by_side) == ["unknown"] else by_side
+
+    def work() -> EnrollAnswer:
+        try:
+            if asked.camera:
+                captures = caller.service.station.captures(eye)
+            else:
+                captures = read_captures(verifier.encoder, images, eye)
+        except CaptureRejected as rejected:
+            why = {"reason": rejected.reason, "advice": rejected.advice, "image": rejected.source}
+            return EnrollAnswer.model_validate({"outcome": "retry", "subject": subject, **why})
+        done = verifier.enroll_captures(subject, captures, terms)
+        return EnrollAnswer(outcome=done.outcome, **asdict(done))
+
+    return await _run(caller, work, asked.camera)
+
+
+@router.post("/verify", openapi_extra=image_body("image"), response_model_exclude_unset=True)
+async def verify(
+    caller: VerifyCaller, request: Request, query: Annotated[SubjectOptions, Query()]
+) -> DecisionAnswer:
+    """Is this the subject's eye? An ID that nobody has gets `no_match`."""
+    files, asked = await read_upload(request, query)
+    _require_images(files, int(not asked.camera))
+    return await decide(caller, asked.required_subject(), files)
+
+
+@router.post("/identify", openapi_extra=image_body("image"), response_model_exclude_unset=True)
+async def identify(
+    caller: VerifyCaller, request: Request, query: Annotated[SourceOptions, Query()]
+) -> DecisionAnswer:
+    """Whose eye is this?"""
+    files, asked = await read_upload(request, query)
+    _require_images(files, int(not asked.camera))
+    return await decide(caller, None, files)
+
+
+@router.post(
+    "/compare", openapi_extra=image_body("first", "second"), response_model_exclude_unset=True
+)
+async def compare_images(caller: VerifyCaller, request: Request) -> DecisionAnswer:
+    """Do two images show the same eye? Nothing is stored."""
+    files, _ = await read_upload(request, Options())
+    _require_images(files, 2)
+
+    def work() -> Decision:
+        encoder = caller.verifier.encoder
+        try:
+            # As in a verification, one of the two must be as good as an enrollment.
+            poorer, better = sorted(
+                (encoder.inspect(file.content) for file in files),
+                key=lambda each: each.quality.score,
+            )
+            if flaw := poorer.quality.flaw() or (
+                poorer.quality.flaw(to_enroll=True) and better.quality.flaw(to_enroll=True)
+            ):
+                return Decision.retry(flaw)
+        except CaptureRejected as rejected:
+            return Decision.retry(rejected.reason)
+        if (distance := compare(poorer.template, better.template).distance) == math.inf:
+            return Decision.retry("too_little_overlap")
+        return Decision.of(distance, encoder.threshold(caller.verifier.fmr))
+
+    return DecisionAnswer.of(await caller.service.compute(work), caller.is_admin)
+
+
+@router.post("/quality", openapi_extra=image_body("image"))
+async def quality(caller: VerifyCaller, request: Request) -> list[Assessment]:
+    """A score and the ISO/IEC 29794-6 measures, for each eye in the image."""
+    files, _ = await read_upload(request, Options())
+    _require_images(files, 1)
+    return await caller.service.compute(lambda: caller.verifier.encoder.assess(files[0].content))
+
+
+async def decide(
+    caller: Caller, subject: str | None, files: list[Upload], unasked: bool = False
+) -> DecisionAnswer:
+    """On the one file, or with none, at the camera."""
+    service, verifier = caller.service, caller.verifier
+
+    def work() -> Passage:
+        if files:
+            return Passage(verifier.decide(verifier.probes(files[0].content), subject), None)
+        return service.station.attempt(verifier, subject, unasked=unasked)
+
+    with service.one_search(caller.key) if subject is None else nullcontext() as give_back:
+        decision, door = await _run(caller, work, waits=not files)
+        if give_back and decision.outcome == "retry" and decision.reason != "ambiguous":
+            give_back()
+    service.metrics.decided("identify" if subject is None else "verify", decision.outcome)
+    return DecisionAnswer.of(decision, caller.is_admin, door=door)
+
+
+async def _run(caller: Caller, work: Callable[[], Result], waits: bool) -> Result:
+    """Waiting for a person must not hold one of the cores."""
+    return await (to_thread.run_sync(work) if waits else caller.service.compute(work))
+
+
+def _require_images(files: list[Upload], count: int) -> None:
+    if len(files) != count:
+        wanted = ("no image with camera=true", "one image", "two images")[min(count, 2)]
+        raise Problem(422, "invalid", f"Send {wanted}, not {len(files)}")

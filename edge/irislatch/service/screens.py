@@ -1,0 +1,115 @@
+"""Routes behind the kiosk screen and the operator's console."""
+
+import base64
+import platform
+import shutil
+import time
+from typing import Annotated, Literal
+
+import cv2
+from fastapi import APIRouter, Query
+from pydantic import BaseModel
+
+from irislatch.errors import Eye, Reason
+from irislatch.kiosk.scout import Glimpse
+from irislatch.service.answers import DecisionAnswer, Options
+from irislatch.service.context import AdminCaller, KioskCaller
+from irislatch.service.decisions import decide
+from irislatch.service.problems import Problem
+
+PREVIEW_WIDTH = 400
+PREVIEW_AGE = 0.6  # seconds; an older frame is not shown
+
+router = APIRouter(tags=["screens"])
+
+
+class View(BaseModel):
+    camera_fault: str | None = None
+    can_identify: bool
+    image: str | None = None  # a data URL
+    irises: list[tuple[float, float, float]] = []  # x, y and radius, in widths of the image
+    presence: Literal["nobody", "new", "answered"] = "nobody"
+    flaw: Reason | None = None
+    enrolling: dict[Eye, tuple[float, int]] = {}  # how far each eye is, and its quality
+
+
+class Claim(Options):
+    subject: str | None = None
+
+
+class Pairing(BaseModel):
+    key: str
+    name: str
+
+
+class Health(BaseModel):
+    camera: str | None
+    camera_fault: str | None
+    camera_eyes: int
+    backend: str
+    code_id: str
+    subjects: int
+    clock: str
+    free_megabytes: int
+    machine: str
+
+
+@router.get("/kiosk/view")
+def view(caller: KioskCaller) -> View:
+    """What the camera sees now."""
+    station = caller.service.station
+    glimpse = station.glimpse_after(time.monotonic() - PREVIEW_AGE)
+    seen = View(camera_fault=station.fault, can_identify=caller.service.settings.kiosk_identify)
+    if glimpse and not seen.camera_fault:
+        width = glimpse.frame.pixels.shape[1]
+        seen.image, seen.flaw, seen.enrolling = (
+            _preview(glimpse),
+            glimpse.flaw,
+            dict(station.progress),
+        )
+        seen.irises = [(x / width, y / width, r / width) for _, (x, y, r) in glimpse.eyes.values()]
+        if glimpse.presence:
+            seen.presence = "answered" if station.is_spent(glimpse) else "new"
+    return seen
+
+
+@router.post("/kiosk/attempt", response_model_exclude_unset=True)
+async def attempt(caller: KioskCaller, claim: Annotated[Claim, Query()]) -> DecisionAnswer:
+    """Verify a claimed ID at the camera; with none, wait for someone new and identify them."""
+    if claim.subject is None and not caller.service.settings.kiosk_identify:
+        raise Problem(403, "forbidden", "This kiosk needs an ID")
+    return await decide(caller, claim.subject, [], unasked=claim.subject is None)
+
+
+@router.post("/kiosk/pair")
+def pair(caller: AdminCaller) -> Pairing:
+    """Make a key that runs the kiosk screen, and nothing else."""
+    with caller.verifier.admin.writing() as records:
+        key, secret = records.api_keys.add("kiosk")
+    return Pairing(key=secret, name=key.name)
+
+
+@router.get("/device")
+def device(caller: AdminCaller) -> Health:
+    service, encoder = caller.service, caller.verifier.encoder
+    station = service.station if service.settings.camera else None
+    with caller.verifier.store.reading() as records:
+        subjects, clock = records.people.count(), records.clock.state
+    return Health(
+        camera=station.source.name if station else None,
+        camera_fault=station.fault if station else None,
+        camera_eyes=service.settings.camera_eyes,
+        backend=encoder.backend,
+        code_id=encoder.code_id,
+        subjects=subjects,
+        clock=clock,
+        free_megabytes=shutil.disk_usage(caller.verifier.store.path).free // 10**6,
+        machine=f"{platform.node()} ({platform.machine()})",
+    )
+
+
+def _preview(glimpse: Glimpse) -> str:
+    scale = min(PREVIEW_WIDTH / glimpse.frame.pixels.shape[1], 1)
+    small = cv2.resize(glimpse.frame.pixels, None, None, scale, scale, cv2.INTER_LINEAR)
+    jpeg = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 70])[1]
+    return f"data:image/jpeg;base64,{base64.b64encode(jpeg.data).decode()}"

@@ -1,0 +1,126 @@
+"""Run the service until it is stopped."""
+
+import signal
+import socket
+import sys
+import threading
+import webbrowser
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import cv2
+import uvicorn
+
+from irislatch.capture.demo import VISITORS
+from irislatch.errors import IrisError
+from irislatch.kiosk.station import Station
+from irislatch.service import tls
+from irislatch.service.app import create_app
+from irislatch.service.context import Service
+from irislatch.service.guard import is_loopback
+from irislatch.settings import Settings
+from irislatch.synthetic.eyes import render_eye
+from irislatch.verifier import Verifier
+
+HOUSEKEEPING_SECONDS = 3600
+
+
+@contextmanager
+def prepared(
+    verifier: Verifier, settings: Settings
+) -> Iterator[tuple[uvicorn.Server, socket.socket, str]]:
+    """A server with its models and index loaded, its listening socket, and its URL."""
+    files = tls.find(settings)
+    if not (files or is_loopback(settings.host)):
+        raise IrisError(
+            f"Listening on {settings.host} needs TLS: run `irislatch init --tls`, or set"
+            " tls_certificate and tls_key"
+        )
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    with ExitStack() as stack:
+        listener = stack.enter_context(
+            socket.create_server((settings.host, settings.port), family=family)
+        )
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        station = (
+            stack.enter_context(Station(verifier, settings, realtime=True))
+            if settings.camera
+            else None
+        )
+        stack.enter_context(_housekeeping(verifier))
+        verifier.warm_up()
+        config = uvicorn.Config(
+            create_app(Service(verifier, settings, station)),
+            ssl_certfile=files and files.certificate,
+            ssl_keyfile=files and files.key,
+            log_level="warning",
+            access_log=False,  # its paths would outlive an erasure
+            proxy_headers=False,
+            server_header=False,
+            ws="none",
+            timeout_graceful_shutdown=2,
+        )
+        yield uvicorn.Server(config), listener, tls.base_url(settings, listener.getsockname()[1])
+
+
+def serve(verifier: Verifier, settings: Settings, on_ready: Callable[[str], object] = str) -> None:
+    cv2.setNumThreads(1)  # the cores go to whole requests
+    # uvicorn passes the signal on when it is done, and the store must still be closed then.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), prepared(verifier, settings) as (server, listener, url):
+        print(f"Serving {verifier.store.path} at {url}: see /docs, /kiosk and /console", flush=True)
+        with verifier.store.reading() as records:
+            if not records.api_keys.all():
+                print("No key can call it yet: run `irislatch keys add --role admin`", flush=True)
+        on_ready(url)
+        server.run([listener])
+
+
+def serve_demo(settings: Settings) -> None:
+    """Of the settings, it takes only where to listen: it must touch no real store or door."""
+    with TemporaryDirectory() as folder, Verifier(path := Path(folder, "demo.db")) as verifier:
+        for visitor in VISITORS[:-1]:
+            verifier.enroll(f"demo-{visitor}", render_eye(visitor).image, "left", consent="demo")
+        with verifier.admin.writing() as records:
+            admin, kiosk = (
+                records.api_keys.add(role, f"demo-{role}")[1] for role in ("admin", "kiosk")
+            )
+
+        def show(url: str) -> None:
+            print(
+                f"Kiosk:   {url}/kiosk#key={kiosk}\nConsole: {url}/console#key={admin}", flush=True
+            )
+            if sys.stdout.isatty():
+                threading.Thread(
+                    target=webbrowser.open, args=[f"{url}/kiosk#key={kiosk}"], daemon=True
+                ).start()
+
+        serve(
+            verifier,
+            Settings(store=path, camera="demo", host=settings.host, port=settings.port),
+            show,
+        )
+
+
+@contextmanager
+def _housekeeping(verifier: Verifier) -> Iterator[None]:
+    """Every write purges what is due. This covers a store that nobody uses."""
+    stopped = threading.Event()
+
+    def write_nothing() -> None:
+        with verifier.store.writing("irislatch"):
+            pass
+
+    def run() -> None:
+        while not stopped.wait(HOUSEKEEPING_SECONDS):
+            with suppress(IrisError):  # the next decision reports it
+                write_nothing()
+
+    write_nothing()
+    threading.Thread(target=run, name="housekeeping", daemon=True).start()
+    try:
+        yield
+    finally:
+        stopped.set()

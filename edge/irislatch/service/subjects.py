@@ -1,0 +1,85 @@
+"""Routes that look after subjects. An ID may hold slashes, so it always ends the path."""
+
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Query, Response
+from pydantic import BaseModel
+
+from irislatch.service.answers import Amendment
+from irislatch.service.context import AdminCaller
+from irislatch.store.audit import AuditEntry, as_csv
+from irislatch.subject import Subject, consent_to, normalize
+
+router = APIRouter(tags=["subjects"])
+Limit = Annotated[int, Query(ge=1, le=10_000)]
+Cursor = Annotated[int, Query(ge=0, le=2**53, description="The last page's `next`.")]
+
+
+class SubjectPage(BaseModel):
+    subjects: list[Subject]
+    next: int | None
+
+
+class AuditPage(BaseModel):
+    entries: list[AuditEntry]
+    next: int | None
+
+
+class Done(BaseModel):
+    outcome: Literal["erased", "unlocked"]
+    subject: str
+
+
+@router.get("/subjects")
+def list_subjects(
+    caller: AdminCaller, search: str = "", cursor: Cursor = 0, limit: Limit = 1000
+) -> SubjectPage:
+    """In the order enrolled. `search` keeps the IDs that hold that text."""
+    subjects, following = caller.verifier.admin.page(cursor, limit, search)
+    return SubjectPage(subjects=subjects, next=following)
+
+
+@router.get("/subjects/{subject:path}")
+def show_subject(caller: AdminCaller, subject: str) -> Subject:
+    return caller.verifier.subject(subject)
+
+
+@router.patch("/subjects/{subject:path}")
+def amend_subject(
+    caller: AdminCaller, subject: str, asked: Annotated[Amendment, Query()]
+) -> Subject:
+    """Change the consent record or the expiry."""
+    consent = consent_to(asked.consent, asked.purpose)
+    return caller.verifier.admin.amend(subject, consent=consent, expires=asked.expires)
+
+
+@router.delete("/subjects/{subject:path}")
+def erase_subject(caller: AdminCaller, subject: str) -> Done:
+    caller.verifier.erase(subject)
+    return Done(outcome="erased", subject=normalize(subject))
+
+
+@router.get("/subject-data/{subject:path}")
+def export_subject(caller: AdminCaller, subject: str) -> dict[str, Any]:
+    """All that is held on the subject, templates too."""
+    return caller.verifier.admin.subject_data(subject)
+
+
+@router.delete("/lockouts/{subject:path}")
+def unlock_subject(caller: AdminCaller, subject: str) -> Done:
+    caller.verifier.admin.unlock(subject)
+    return Done(outcome="unlocked", subject=normalize(subject))
+
+
+@router.get("/audit")
+def read_audit(caller: AdminCaller, cursor: Cursor = 0, limit: Limit = 100) -> AuditPage:
+    """Newest first."""
+    entries = caller.verifier.admin.audit(before=cursor, limit=limit)
+    return AuditPage(entries=entries, next=entries[-1].number if len(entries) == limit else None)
+
+
+@router.get("/audit.csv", response_class=Response, responses={200: {"content": {"text/csv": {}}}})
+def export_audit(caller: AdminCaller) -> Response:
+    return Response(
+        as_csv(caller.verifier.admin.audit()).encode("utf-8-sig"), media_type="text/csv"
+    )

@@ -1,0 +1,83 @@
+"""Images and options from a request, within limits, and never on disk."""
+
+from collections.abc import AsyncGenerator
+from typing import Any, NamedTuple, TypeVar
+
+import anyio
+from fastapi import Request
+from pydantic import BaseModel, ValidationError
+from starlette.datastructures import UploadFile
+from starlette.formparsers import MultiPartException, MultiPartParser
+from starlette.requests import ClientDisconnect
+
+from irislatch.service.problems import Problem, invalid
+
+MAX_BODY = 16 * 2**20
+MAX_FILES = 64
+UPLOAD_SECONDS = 30
+
+Options = TypeVar("Options", bound=BaseModel)
+
+
+class Upload(NamedTuple):
+    field: str
+    content: bytes
+
+
+class _InMemory(MultiPartParser):
+    spool_max_size = MAX_BODY
+
+
+async def limited(request: Request, limit: int) -> AsyncGenerator[bytes, None]:
+    too_large = Problem(413, "too_large", f"The body is over the limit of {limit // 2**20} MiB")
+    if int(request.headers.get("content-length", 0)) > limit:
+        raise too_large
+    try:
+        async for chunk in request.stream():
+            if (limit := limit - len(chunk)) < 0:
+                raise too_large
+            yield chunk
+    except ClientDisconnect:
+        raise Problem(400, "bad_request", "The body was cut off") from None
+
+
+async def read_upload(request: Request, query: Options) -> tuple[list[Upload], Options]:
+    """The raw body, or a form's files. A form's other fields count like the query's."""
+    with anyio.move_on_after(UPLOAD_SECONDS):
+        if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
+            body = b"".join([chunk async for chunk in limited(request, MAX_BODY)])
+            return [Upload("image", body)] if body else [], query
+        parser = _InMemory(
+            request.headers, limited(request, MAX_BODY), max_files=MAX_FILES, max_fields=16
+        )
+        try:
+            items = (await parser.parse()).multi_items()
+        except (MultiPartException, ValueError) as error:
+            raise Problem(400, "bad_request", f"The form cannot be read: {error}") from None
+        files = [
+            Upload(name, await item.read()) for name, item in items if isinstance(item, UploadFile)
+        ]
+        return files, _with_fields(
+            query, [(name, item) for name, item in items if isinstance(item, str)]
+        )
+    raise Problem(408, "request_timeout", f"The body took over {UPLOAD_SECONDS} seconds")
+
+
+def image_body(*fields: str, many: bool = False) -> dict[str, Any]:
+    """For OpenAPI, which cannot see a body that a route reads by itself."""
+    file = {"type": "string", "format": "binary"}
+    properties = dict.fromkeys(fields, {"type": "array", "items": file} if many else file)
+    content = {"multipart/form-data": {"schema": {"type": "object", "properties": properties}}}
+    raw = {"application/octet-stream": {"schema": file}} if "image" in fields else {}
+    return {"requestBody": {"content": content | raw}}
+
+
+def _with_fields(query: Options, fields: list[tuple[str, str]]) -> Options:
+    given = query.model_dump(exclude_defaults=True)
+    for name, value in fields:
+        if given.setdefault(name, value) != value:
+            raise Problem(422, "invalid", f"{name}: it is given twice")
+    try:
+        return type(query).model_validate(given)
+    except ValidationError as error:
+        raise invalid(error) from None

@@ -1,0 +1,44 @@
+"""What the encoder makes of one eye."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from irislatch.errors import CaptureRejected, Eye, Reason
+from irislatch.template import Template
+from irislatch.vision.circles import Boundaries
+from irislatch.vision.quality import Quality
+
+
+class Stages(NamedTuple):
+    """What each step made of one eye."""
+
+    image: np.ndarray
+    boundaries: Boundaries
+    strip: np.ndarray
+    visible: np.ndarray  # the chance that a point of the strip is clear iris
+    between_lids: np.ndarray  # the same, with lashes and glints left in
+    features: np.ndarray
+    template: Template
+    quality: Quality
+
+
+class Capture(NamedTuple):
+    """One eye of an image, or why none was found."""
+
+    eye: Eye
+    found: Stages | Reason
+
+    def flaw(self, *, to_enroll: bool = False) -> Reason | None:
+        found = self.found
+        return found.quality.flaw(to_enroll=to_enroll) if isinstance(found, Stages) else found
+
+    @property
+    def stages(self) -> Stages:
+        if not isinstance(self.found, Stages):
+            raise CaptureRejected(self.found)
+        return self.found
+
+    @property
+    def score(self) -> float:
+        return self.found.quality.score if isinstance(self.found, Stages) else -1

@@ -1,0 +1,214 @@
+"""Synthetic templates in a bundle's own geometry, whose scores are spread like real ones.
+
+An eye is a smooth random field. A sample adds noise, turns it, takes its signs as the code, and
+masks what is fragile or under the lids.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, NamedTuple
+
+import cv2
+import numpy as np
+from pydantic import BaseModel, Field, ValidationError
+
+from irislatch.errors import IrisError, describe_invalid
+from irislatch.files import read_text
+from irislatch.matching.planes import compiled
+from irislatch.synthetic.draws import bell, child, fill
+from irislatch.template import WORD_BITS, CodeFormat
+
+MODEL_FILE = "synthetic.json"
+SHARED_FIELDS = 4
+COARSE_COLUMNS = 16
+REACH = 3  # columns to each side that the smoothing takes in
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class CodeModel(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+    """Statistics of a set of templates. None of them is any one eye's."""
+
+    code: CodeFormat
+    smoothness: Share  # how alike neighboring columns are
+    ring_correlations: list[Annotated[float, Field(ge=-1, le=1)]]  # of each row with the last
+    bias: Share  # of a coarse pattern that all eyes share
+    kinship: Share  # how much eyes draw on a few shared fields, which makes look-alikes
+    noise: float = Field(ge=0)  # of a typical sample, over the eye's own field
+    noise_spread: float = Field(ge=0)
+    rotation: float = Field(ge=0)  # columns
+    fragile_band: float = Field(ge=0)  # in spreads of the field
+    visibility: list[list[Share]] = Field(min_length=1)  # by band of rows and sector of columns
+    open_shares: list[Share] = Field(min_length=2)  # at even steps from -3 to 3 spreads
+
+    @classmethod
+    def load(cls, path: Path) -> "CodeModel":
+        try:
+            model = cls.model_validate_json(read_text(path))
+            features, rows, _ = model.code.shape
+            if (
+                len(model.ring_correlations) == features * rows
+                and len({*map(len, model.visibility)}) == 1
+            ):
+                return model
+            cause = "its tables do not fit its code"
+        except IrisError as error:
+            cause = str(error).removeprefix(f"Cannot read {path}: ")
+        except ValidationError as error:
+            cause = describe_invalid(error)
+        raise IrisError(f"Cannot read {path}: {cause}. `irislatch synth fit` makes such a file")
+
+
+class _Recipe(NamedTuple):
+    taps: np.ndarray
+    rings: np.ndarray
+    exposure: np.ndarray  # the share of the bits that lids hide later than this one
+    open_shares: np.ndarray
+    bias: float
+    kinship: float
+    noise: float
+    noise_spread: float
+    rotation: float
+    fragile_band: float
+
+
+@dataclass(frozen=True)
+class CalibratedCodes:
+    model: CodeModel
+    seed: int = 0
+
+    @property
+    def format(self) -> CodeFormat:
+        return self.model.code
+
+    def words(self, eyes: np.ndarray, samples: np.ndarray) -> np.ndarray:
+        """Packed templates, (len(eyes), words, 2). Samples of one eye are quickest side by side."""
+        words = np.empty((len(eyes), self.format.words, 2), np.uint32)
+        _draw_codes(np.uint64(self.seed), self._recipe, eyes, samples, words)
+        return words
+
+    @cached_property
+    def _recipe(self) -> _Recipe:
+        model, (features, rows, columns) = self.model, self.format.shape
+        taps = np.array([model.smoothness ** (step * step) for step in range(-REACH, REACH + 1)])
+        grid = np.round(np.array(model.visibility) * 255).astype(np.uint8)
+        visibility = cv2.resize(grid, (columns, rows), interpolation=cv2.INTER_LINEAR_EXACT)
+        ranks = (~visibility).argsort(axis=None, kind="stable").argsort().reshape(rows, columns)
+        return _Recipe(
+            (taps / np.sqrt(np.sum(taps**2) * (256**2 - 1) / 12)).astype(np.float32),
+            np.array(model.ring_correlations, np.float32),
+            np.tile(ranks / ranks.size, (features, 1)).astype(np.float32),
+            np.array(model.open_shares),
+            *(float(getattr(model, name)) for name in _Recipe._fields[4:]),
+        )
+
+
+@compiled
+def _draw_codes(
+    seed: np.uint64, recipe: _Recipe, eyes: np.ndarray, samples: np.ndarray, words: np.ndarray
+) -> None:
+    rows, columns = recipe.exposure.shape
+    draws = np.empty((rows * (columns + 2 * REACH) + 7) // 8, np.uint64)
+    shared = np.empty((SHARED_FIELDS, rows, columns), np.float32)
+    own, noise = np.empty_like(recipe.exposure), np.empty_like(recipe.exposure)
+    for number in range(SHARED_FIELDS):  # part of the model, so the same for every seed
+        _draw_field(child(np.uint64(0), number), recipe, draws, shared[number])
+    _draw_field(child(np.uint64(0), SHARED_FIELDS), recipe, draws, noise)
+    coarse = np.empty_like(noise)
+    for row in range(rows):
+        for column in range(columns):
+            coarse[row, column] = recipe.bias * noise[row, column - column % COARSE_COLUMNS]
+
+    for index in range(len(eyes)):
+        eye = child(child(seed, 1), eyes[index])
+        if index == 0 or eyes[index] != eyes[index - 1]:
+            _draw_field(child(eye, 0), recipe, draws, own)
+            _add(1.0, coarse, own)
+            power = 1 + recipe.bias * recipe.bias
+            for number in range(SHARED_FIELDS):
+                weight = recipe.kinship * bell(child(eye, 1), number)
+                _add(weight, shared[number], own)
+                power += weight * weight
+
+        # Some eyes are always hard to capture, and some captures of any eye are poor.
+        sample = child(eye, 4 + samples[index])
+        poorness, openness = (bell(eye, 2) + bell(sample, 1)) * 0.71, 0.8 * bell(eye, 3)
+        openness += 0.6 * bell(sample, 2)
+        strength = recipe.noise * max(1 + recipe.noise_spread * poorness / 4, 0) ** 4
+        place = min(max(openness / 6 + 0.5, 0), 0.999) * (len(recipe.open_shares) - 1)
+        low, high = recipe.open_shares[int(place)], recipe.open_shares[int(place) + 1]
+        _draw_field(child(sample, 0), recipe, draws, noise)
+        band = recipe.fragile_band * np.sqrt(power + strength * strength)
+        levels = (
+            np.float32(strength),
+            np.float32(band),
+            np.float32(low + (high - low) * (place % 1)),
+        )
+        _to_words(
+            own,
+            noise,
+            recipe.exposure,
+            levels,
+            round(recipe.rotation * bell(sample, 3)),
+            words[index],
+        )
+
+
+@compiled
+def _add(weight: float, field: np.ndarray, total: np.ndarray) -> None:
+    for row in range(total.shape[0]):
+        for column in range(total.shape[1]):
+            total[row, column] += np.float32(weight) * field[row, column]
+
+
+@compiled
+def _draw_field(key: np.uint64, recipe: _Recipe, draws: np.ndarray, field: np.ndarray) -> None:
+    """Unit spread; smooth along each row, and correlated from row to row."""
+    fill(key, draws)
+    rows, columns = field.shape
+    octets, white = draws.view(np.uint8), np.empty(columns + 2 * REACH, np.float32)
+    for row in range(rows):
+        for column in range(len(white)):
+            white[column] = np.float32(octets[np.uint32(row * len(white) + column)]) - np.float32(
+                127.5
+            )
+        kept = recipe.rings[row] if row else np.float32(0)
+        fresh = np.float32(np.sqrt(1 - kept * kept))
+        for column in range(columns):
+            smooth = np.float32(0)
+            for tap in range(2 * REACH + 1):
+                smooth += recipe.taps[tap] * white[column + tap]
+            field[row, column] = fresh * smooth
+        for column in range(columns if row else 0):
+            field[row, column] += kept * field[row - 1, column]
+
+
+@compiled
+def _to_words(
+    own: np.ndarray,
+    noise: np.ndarray,
+    exposure: np.ndarray,
+    levels: tuple[np.float32, np.float32, np.float32],
+    turn: int,
+    words: np.ndarray,
+) -> None:
+    (rows, columns), (strength, band, open_share) = own.shape, levels
+    code, mask = np.empty(columns, np.uint32), np.empty(columns, np.uint32)
+    step = len(words) // columns
+    for word in range(step):
+        code.fill(0)
+        mask.fill(0)
+        for row in range(word * WORD_BITS, min((word + 1) * WORD_BITS, rows)):
+            bit = np.uint32(1 << row % WORD_BITS)
+            for column in range(columns):
+                value = own[row, column] + strength * noise[row, column]
+                valid = (abs(value) > band) & (exposure[row, column] < open_share)
+                code[column] |= bit if value > 0 else np.uint32(0)
+                mask[column] |= bit if valid else np.uint32(0)
+        place = turn % columns
+        for column in range(columns):
+            words[place * step + word, 0], words[place * step + word, 1] = (
+                code[column],
+                mask[column],
+            )
+            place = place + 1 if place + 1 < columns else 0

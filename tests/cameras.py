@@ -1,0 +1,56 @@
+"""A camera that a test steers, behind OpenCV's own interface, with a driver's buffer."""
+
+import time
+from collections import deque
+
+import cv2
+import numpy as np
+
+from irislatch.vision.images import read_gray
+
+PERIOD = 0.03
+
+
+class Webcam:
+    def __init__(self):
+        self.is_plugged, self.is_frozen, self.buffered = True, False, deque()
+        self.show(None)
+        self._rng = np.random.default_rng(0)
+
+    def show(self, picture):
+        self._scene = np.full((480, 640), 40, np.uint8) if picture is None else read_gray(picture)
+
+    def __call__(self, target, backend, parameters):
+        assert (target, backend) == (0, cv2.CAP_V4L2)
+        return self
+
+    def isOpened(self):
+        return self.is_plugged
+
+    def get(self, name):
+        return {cv2.CAP_PROP_FPS: 1 / PERIOD}[name]
+
+    def grab(self):
+        if self.buffered:
+            self._frame = self._noisy(self.buffered.popleft())
+        else:
+            scene = self._scene
+            time.sleep(PERIOD)
+            self._frame = self._frame if self.is_frozen else self._noisy(scene)
+        return self.is_plugged
+
+    def retrieve(self):
+        return True, cv2.cvtColor(self._frame, cv2.COLOR_GRAY2BGR)
+
+    def release(self):
+        pass
+
+    def _noisy(self, scene):
+        return cv2.add(scene, self._rng.integers(0, 2, scene.shape, np.uint8))
+
+
+def until(condition, seconds=20):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)

@@ -1,4 +1,4 @@
-"""Writes to a store until it is killed 200 times, or its disk is full. Prints what was committed."""
+"""Writes to a store through 200 kills, or until its disk is full. Prints what was committed."""
 
 import itertools
 import os

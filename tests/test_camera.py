@@ -132,10 +132,8 @@ def test_a_failed_camera_is_reported_and_recovers(live, verifier, webcam, eye, f
     webcam.show(eye(1, 1))
     assert live.attempt(verifier, "s-1").decision
     setattr(webcam, fault, state)
-    time.sleep(0.1)
     with pytest.raises(IrisError, match="camera 0"):
-        while not live.attempt(verifier, "s-1").decision:  # noqa: PT012
-            pass
+        live.attempt(verifier, "s-1")
     setattr(webcam, fault, not state)
     until(lambda: not live.fault)
     assert live.attempt(verifier, "s-1").decision

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from codes import noisy_copy, random_template
-from irislatch import compare
+from irislatch import Encoder, compare
 from irislatch.bench import baselines, scores
-from irislatch.bench.accuracy import measure_accuracy
-from irislatch.bench.calibrate import fit_calibration
+from irislatch.bench.accuracy import error_versus_reject, measure_accuracy
+from irislatch.bench.calibrate import calibrate_site, fit_calibration
 from irislatch.bench.label_errors import likely_label_errors
 from irislatch.bench.scores import score_pairs
 from irislatch.manifest import Sample, write_manifest
@@ -89,6 +89,40 @@ def test_calibration_holds_on_new_strangers():
         assert fmr / 20 < rate < 1.5 * fmr
 
 
+def test_leaving_out_low_quality_removes_errors_only_if_it_predicts_them():
+    samples, templates = labeled_codes(50, takes=2)
+    templates[0] = templates[98] = "blurred"
+    found = score_pairs(samples, templates)
+    telling, blind = (
+        [0 if t == "blurred" else 50 for t in templates],
+        [0 if t != "blurred" else 50 for t in templates],
+    )
+    blind[1] = blind[99] = 50
+    assert [error_versus_reject(found, telling, 0.3)[share] for share in (0, 0.04)] == [0.04, 0]
+    assert error_versus_reject(found, blind, 0.3)[0.04] > 0.04
+
+
+@pytest.mark.parametrize(("people", "may_loosen"), [(30, False), (250, True)])
+def test_only_a_large_set_loosens_the_thresholds(encoder, people, may_loosen):
+    shipped = encoder.bundle.manifest.calibration
+    fitted = calibrate_site(score_pairs(*labeled_codes(people, takes=2, flipped=0.5)), shipped)
+    assert (fitted.threshold(1e-6) > shipped.threshold(1e-6)) == may_loosen
+
+
+def test_calibrating_leaves_templates_valid_and_holds_at_once(cli, tmp_path, verifier, store, eye):
+    samples = list(render_samples(tmp_path, range(10, 22), 2, (320, 240)))
+    write_manifest(tmp_path / "site.csv", samples)
+    verifier.enroll("s-1", eye(1))
+    fitted = json.loads(cli("calibrate", "site.csv", "--json").out)["thresholds"]["1e-06"]
+    assert fitted < verifier.encoder.threshold()
+    assert cli("calibrate", "site.csv", "--store", store).code == 0
+    decision = verifier.verify("s-1", eye(1, 1))
+    assert (decision.outcome, decision.threshold) == ("match", fitted)
+    assert Encoder(tmp_path / "calibrated-bundle").threshold() == fitted
+    write_manifest(tmp_path / "site.csv", [replace(samples[0], subject="twin"), *samples[1:]])
+    assert "Correct the labels" in cli("calibrate", "site.csv").err
+
+
 def test_evaluate_a_manifest_with_masks(cli, tmp_path):
     write_manifest(tmp_path / "set.csv", render_samples(tmp_path, range(5), 2))
     masked, unmasked = (
@@ -111,7 +145,7 @@ def test_evaluate_a_folder_with_a_report(cli, eye, tmp_path):
     assert "&lt;script&gt;" in page
     assert "<script" not in page
     assert "blink.png" in page
-    assert page.count("<img ") == page.count('src="data:image/') == 2 + 6 * 2 * 5
+    assert page.count("<img ") == page.count('src="data:image/') == 3 + 6 * 2 * 5
 
 
 def test_the_grids_are_the_published_ones():

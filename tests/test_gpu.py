@@ -35,7 +35,7 @@ def stand_in(monkeypatch, tmp_path):
     yield SimpleNamespace(trt=trt, cuda=cuda)
     for name in names:
         del sys.modules[name]
-    assert not (cuda._allocations or cuda._pinned or cuda._contexts), "something was not freed"
+    assert not any([cuda._allocations, cuda._pinned, cuda._contexts]), "something was not freed"
 
 
 @pytest.fixture

@@ -110,7 +110,8 @@ def fit_and_tell(run, name, network, *rest):
 train.Run.fit = fit_and_tell
 recipe = replace(RECIPES["fine-tune"], feat_net=Schedule(3, 3, 1e-3))
 folder = Path("of-" + os.environ.get("WORLD_SIZE", "1"))
-train.train([Path({str(manifest)!r})], folder, recipe, Progress(disable=True), base="paper", workers=0)
+manifests = [Path({str(manifest)!r})]
+train.train(manifests, folder, recipe, Progress(disable=True), base="paper", workers=0)
 """)
     launcher = [
         "-m",

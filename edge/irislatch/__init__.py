@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from irislatch.errors import CaptureRejected, EnrollmentConflict, IrisError, UnknownSubject
+from irislatch.subject import Consent
 
 if TYPE_CHECKING:
     from irislatch.decision import Decision
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "CaptureRejected",
+    "Consent",
     "Decision",
     "Encoder",
     "EnrollmentConflict",

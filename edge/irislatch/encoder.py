@@ -38,7 +38,7 @@ class Encoder:
     ) -> None:
         self.bundle = bundle if isinstance(bundle, Bundle) else Bundle.load(bundle)
         self.networks = Networks(self.bundle, backend, precision, threads)
-        self.backend, self._precision = self.networks.name, precision
+        self.backend = self.networks.name
 
     def __enter__(self) -> "Encoder":
         return self
@@ -56,7 +56,7 @@ class Encoder:
 
     def __reduce__(self) -> tuple[Callable[[Bundle], "Encoder"], tuple[Bundle]]:
         """A cluster's workers run it on their CPUs."""
-        return partial(type(self), precision=self._precision), (self.bundle,)
+        return partial(type(self), precision=self.networks.precision), (self.bundle,)
 
     def encode(self, source: ImageSource, *, to_enroll: bool = False) -> Template:
         """Turn an eye image into a template, or raise CaptureRejected."""

@@ -29,6 +29,10 @@ def _from_its_file(path: Path, info: ValidationInfo) -> Path:
     return (info.context or Path()) / path.expanduser()
 
 
+def _name_or_folder(bundle: str, info: ValidationInfo) -> str:
+    return str(_from_its_file(Path(bundle), info).absolute()) if "/" in bundle else bundle
+
+
 def _local_url(url: str) -> str:
     """A name would need a lookup, which has no deadline, and could lead anywhere."""
     parts = urlsplit(url)
@@ -60,7 +64,7 @@ class Settings(
     store: File = Path("irislatch.db")
     key_file: File | None = None
     site_key: File | None = None
-    bundle: str | None = None
+    bundle: Annotated[str, AfterValidator(_name_or_folder)] | None = None
     fmr: float = Field(default=DEFAULT_FMR, ge=1e-12, le=1e-2)
     backend: Literal["auto", "cpu", "tensorrt"] = "cpu"
     precision: Literal["fp32", "fp16", "int8"] = "fp32"

@@ -77,7 +77,7 @@ def time_store(path: Path, scenario: Scenario, bundle: Bundle, progress: Progres
     require_new(path)
     fill_store(Store(path), scenario, bundle, progress)
     seconds = []
-    with Verifier(path) as verifier:
+    with Verifier(path, backend=scenario.backend) as verifier:
         for image in (render_eye(eye).image for eye in range(12)):
             start = time.perf_counter()
             verifier.identify(image)

@@ -40,6 +40,7 @@ class Scenario:
     templates_per_eye: int
     probes: int  # of enrolled people, and as many of strangers
     calibration: Calibration
+    backend: str = "cpu"  # of the timed searches
 
     @property
     def per_person(self) -> int:
@@ -128,7 +129,12 @@ def measure_errors(scenario: Scenario, tail: Tail, progress: Progress, spread: S
 
 def measure_cost(scenario: Scenario, progress: Progress) -> Cost:
     """With the whole gallery in this machine's memory, searched as `identify` does."""
-    gallery, process, shards = Gallery(), psutil.Process(), scenario.shards(CHUNK)
+    with Gallery(backend=scenario.backend) as gallery:
+        return _fill_and_time(gallery, scenario, progress)
+
+
+def _fill_and_time(gallery: Gallery, scenario: Scenario, progress: Progress) -> Cost:
+    process, shards = psutil.Process(), scenario.shards(CHUNK)
     before = process.memory_info().rss
     made = on_all_cores(lambda people: list(scenario.enrolled(people)), shards)
     for parts in progress.track(made, len(shards), description=f"fill {scenario.size:,}"):

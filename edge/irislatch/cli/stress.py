@@ -36,14 +36,13 @@ def stress(
     from irislatch.bench import stress_sweep as sweep
     from irislatch.bench.scratch_store import require_new, time_store
     from irislatch.bench.stress import Scenario, require_memory
+    from irislatch.gpu import choose_backend
     from irislatch.inference.bundle import Bundle
     from irislatch.parallel import spread_over
     from irislatch.synthetic.population import CALIBRATED, population
 
-    counts, chosen = (
-        _parse_sizes(sizes),
-        Bundle.load(load_settings(bundle=bundle).bundle or "default"),
-    )
+    settings, counts = load_settings(bundle=bundle), _parse_sizes(sizes)
+    chosen, backend = Bundle.load(settings.bundle or "default"), choose_backend(settings.backend)
     names = [name.strip().lower() for name in environments.split(",")]
     populations = {
         name if name == CALIBRATED else name.upper(): population(
@@ -54,7 +53,9 @@ def stress(
     if CALIBRATED in populations:
         chosen.manifest.code.require_same(populations[CALIBRATED].format)
     codes = max(populations.values(), key=lambda each: each.format.bits)
-    largest = Scenario(codes, counts[-1], eyes, templates, probes, chosen.manifest.calibration)
+    largest = Scenario(
+        codes, counts[-1], eyes, templates, probes, chosen.manifest.calibration, backend
+    )
     if scratch_store:
         require_new(scratch_store)
     if scratch_store or not scheduler:
@@ -67,8 +68,10 @@ def stress(
             on_disk = time_store(scratch_store, stored, chosen, progress)
     budget, rows = sweep.Budget(max_latency, max_fnir, max_fpir), [each.row() for each in results]
     notes = [sweep.EXTRAPOLATED] * any(each.errors.fpir_extrapolated for each in results)
+    notes += [f"Times are of the search alone, on the {backend} backend."]
     notes += [*([str(on_disk)] if on_disk else []), sweep.verdict(results, budget)]
     data = {
+        "backend": backend,
         "results": [each.to_json() for each in results],
         "store": on_disk and asdict(on_disk),
         "largest_gallery": sweep.largest_galleries(results, budget),

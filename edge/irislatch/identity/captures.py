@@ -1,6 +1,7 @@
 """Sort an enrollment's images by eye, and find out which eyes are fit to store."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from irislatch.decision import Decision, Refusal
 from irislatch.encoder import Encoder
 from irislatch.errors import ADVICE, CaptureRejected, Eye, IrisError, Reason
+from irislatch.folders import image_files
 from irislatch.identity.probe import Probe
 from irislatch.manifest import EYES
 from irislatch.matching.pair import compare
@@ -98,8 +100,18 @@ def _refusal(encoder: Encoder, eye: Eye, probes: list[Probe]) -> Refusal | None:
 def _as_list(images: Any) -> list[Any]:
     is_single = isinstance(images, str | bytes | bytearray | memoryview | np.ndarray)
     sources = [images] if is_single or not isinstance(images, Iterable) else list(images)
+    sources = [file for source in sources for file in _files_of(source)]
     if not 0 < len(sources) <= MAX_CAPTURES:
         raise IrisError(
             f"An enrollment takes 1 to {MAX_CAPTURES} images of an eye, not {len(sources)}"
         )
     return sources
+
+
+def _files_of(source: Any) -> Sequence[Any]:
+    """A folder stands for the images in it."""
+    if not ((name := name_of(source)) and Path(name).is_dir()):
+        return [source]
+    if not (files := image_files(Path(name), "*")):
+        raise IrisError(f"No images in {name}: looked in the folder itself")
+    return files

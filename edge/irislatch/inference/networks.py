@@ -18,8 +18,8 @@ MAX_AGREEMENT = 0.9  # of the code bits of two unrelated strips
 class Networks:
     def __init__(self, bundle: Bundle, backend: str, precision: str, threads: int) -> None:
         runners: Sequence[Runner]
-        self._engines = None
-        if choose_backend(backend) == "tensorrt":
+        self.backend, self.precision, self._engines = choose_backend(backend), precision, None
+        if self.backend == "tensorrt":
             from irislatch.inference.engines import Engines
 
             self._engines = Engines(bundle, precision)

@@ -23,36 +23,39 @@ OnProgress = Callable[[Mapping[Eye, list[Probe]]], None]
 
 class Verdict(NamedTuple):
     decision: Decision
-    glimpse: Glimpse | None  # the last one; None if nobody came, which is not recorded
+    seen_at: float | None = None  # of the last frame that was compared, if any was
 
 
 def decide_live(
     verifier: Verifier, glimpses: Iterable[Glimpse], subject: str | None, expected_eyes: int
 ) -> Verdict:
-    encoder, best, last = verifier.encoder, list[Probe](), None
+    """If nobody comes, nothing is recorded."""
+    encoder, best, hint, seen_at = verifier.encoder, list[Probe](), None, None
     used, far_frames, next_look = 0, 0, -math.inf
-    for last in one_presence(glimpses, ATTEMPT_SECONDS):
-        if last.flaw or last.frame.taken < next_look:
+    for glimpse in one_presence(glimpses, ATTEMPT_SECONDS):
+        hint = glimpse.flaw if glimpse.eyes else hint
+        if glimpse.flaw or glimpse.frame.taken < next_look:
             continue
-        probes = last.probes(encoder, expected_eyes)
+        probes = glimpse.probes(encoder, expected_eyes)
         usable = sum(not probe.capture.flaw() for probe in probes)
         if used + usable > CHANCES:
             break
         used, best = used + usable, max(best, probes, key=_best_score)
         if not usable:
             continue
+        seen_at = glimpse.frame.taken
         if guess := verifier.peek(probes, subject, CHANCES):
             best = probes
             break
         is_far = guess.outcome == "no_match" and not _is_near(guess)
         if (far_frames := far_frames + is_far) == SURE_FRAMES:
             break
-        next_look = last.frame.taken + (0 if is_far else SPACING)
-    if not last:
-        return Verdict(Decision.retry("no_eye", subject), None)
-    if not best:
-        return Verdict(verifier.decide([Probe.failed(last.flaw or "no_eye")], subject), last)
-    return Verdict(verifier.decide(best, subject, CHANCES), last)
+        next_look = seen_at + (0 if is_far else SPACING)
+    if not (best or hint):
+        return Verdict(Decision.retry("no_eye", subject))
+    return Verdict(
+        verifier.decide(best or [Probe.failed(hint or "no_eye")], subject, CHANCES), seen_at
+    )
 
 
 def capture_live(

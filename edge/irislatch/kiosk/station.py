@@ -44,6 +44,7 @@ class Station:
         self._camera = Camera(self.source) if realtime or self.source.is_live else None
         self._newest: Glimpse | None = None
         self._spent: int | None = None  # the presence that has had its attempt
+        self._attending: int | None = None  # and the one that is having it
         self._looking, self._turn, self._asked = (
             threading.Lock(),
             threading.Lock(),
@@ -68,7 +69,7 @@ class Station:
         return self._camera.fault if self._camera else None
 
     def is_spent(self, glimpse: Glimpse) -> bool:
-        return glimpse.presence is not None and glimpse.presence == self._spent
+        return glimpse.presence == self._spent != self._attending
 
     def glimpse_after(self, moment: float, timeout: float = 0.25) -> Glimpse | None:
         """The preview and an attempt share one look at each frame."""
@@ -87,12 +88,13 @@ class Station:
         if subject is None:
             caller.load_index()
         with self._taking_turn(unasked) as glimpses:
-            decision, last = decide_live(caller, glimpses, subject, self._eyes)
-        if not (decision and last and self._webhook):
+            spent = self._spent
+            decision, seen_at = decide_live(caller, glimpses, subject, self._eyes)
+            if seen_at is None:  # nothing was compared, so no chance was used
+                self._spent = spent
+        if not (decision and seen_at is not None and self._webhook):
             return Passage(decision, None)
-        is_open = self._webhook.call(
-            decision, last.frame.taken if self._camera else time.monotonic()
-        )
+        is_open = self._webhook.call(decision, seen_at if self._camera else time.monotonic())
         return Passage(decision, "opened" if is_open else "failed")
 
     def captures(self, eye: Eye) -> Captures:
@@ -120,6 +122,7 @@ class Station:
                 with closing(self._waiting(unasked)) as glimpses:
                     yield glimpses
             finally:
+                self._attending = None
                 self._turn.release()
         finally:
             if not unasked:
@@ -131,7 +134,7 @@ class Station:
         for glimpse in self._live(unasked) if self._camera else self._recorded():
             start = glimpse.frame.taken if start is None else start
             if presence or (glimpse.eyes and glimpse.presence != spent):
-                self._spent = presence = presence or glimpse.presence
+                self._spent = self._attending = presence = presence or glimpse.presence
                 yield glimpse
             elif glimpse.frame.taken > start + WAIT_SECONDS:
                 return

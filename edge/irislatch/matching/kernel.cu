@@ -26,9 +26,10 @@ struct Counter {
   __device__ void add(Word (&bits)[2 * GROUP]) {
 #pragma unroll
     for (int n = 0; n < LEVELS; n++) {
-      const int sums = GROUP >> n;
+      const int sums = GROUP >> n;  // past the tree, one carry ripples up
 #pragma unroll
-      for (int sum = 0; sum < (sums ? sums : 1); sum++) {
+      for (int sum = 0; sum < GROUP; sum++) {  // a constant bound, or `bits` leaves the registers
+        if (sum && sum >= sums) continue;
         Word first = bits[2 * sum], second = sums ? bits[2 * sum + 1] : 0, odd = first ^ second;
         bits[sum] = (first & second) | (level[n] & odd);
         level[n] ^= odd;

@@ -27,6 +27,17 @@ from irislatch.verifier import Verifier
 HOUSEKEEPING_SECONDS = 3600
 
 
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, station: Station | None) -> None:
+        super().__init__(config)
+        self._station = station
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        if self._station:
+            self._station.close()  # or it would wait for the calls that wait for a person
+        await super().shutdown(sockets)
+
+
 @contextmanager
 def prepared(
     verifier: Verifier, settings: Settings
@@ -62,7 +73,7 @@ def prepared(
             ws="none",
             timeout_graceful_shutdown=2,
         )
-        yield uvicorn.Server(config), listener, tls.base_url(settings, listener.getsockname()[1])
+        yield _Server(config, station), listener, tls.base_url(settings, listener.getsockname()[1])
 
 
 def serve(verifier: Verifier, settings: Settings, on_ready: Callable[[str], object] = str) -> None:

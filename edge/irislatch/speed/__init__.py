@@ -30,6 +30,13 @@ def measure_speed(
         raise IrisError(f"There is no part {min(unknown)!r}; choose from {','.join(PARTS)}")
     cv2.setNumThreads(1)
     with TemporaryDirectory() as folder:
-        rig = Rig(encoder, Path(folder), large, seconds)
+        rig = Rig(
+            encoder,
+            Path(folder),
+            large,
+            seconds,
+            encoder.networks.backend,
+            encoder.networks.precision,
+        )
         for part in progress.track(parts, description="time"):
             yield from PARTS[part](rig)

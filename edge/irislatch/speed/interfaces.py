@@ -45,7 +45,7 @@ def commands(rig: Rig) -> Iterator[Timing]:
     }
     for what, line in lines.items():
         yield rig.timed(
-            what, [partial(subprocess.check_output, line, cwd=rig.folder, env=_environment())]
+            what, [partial(subprocess.check_output, line, cwd=rig.folder, env=_environment(rig))]
         )
 
 
@@ -77,7 +77,7 @@ def camera(rig: Rig) -> Iterator[Timing]:
     yield Timing.of(
         "camera, judging a frame", [seconds_of(partial(scout.look, f, rig.encoder)) for f in visit]
     )
-    with Verifier(rig.store(rig.sizes[0])) as verifier:
+    with rig.verifier(rig.sizes[0]) as verifier:
         verifier.warm_up()
         for who, spec in (("a match", "demo:1"), ("a stranger", "demo:4")):
             times = [_time_to_decide(verifier, spec) for _ in range(max(round(rig.seconds), 1))]
@@ -104,7 +104,7 @@ def _server(rig: Rig, store: Path) -> Iterator[tuple[psutil.Process, Callable[[]
     with Verifier(store) as verifier, verifier.admin.writing() as records:
         headers = {"Authorization": f"Bearer {records.api_keys.add('verify')[1]}"}
     line, body = [*COMMAND, "serve", "--port", "0", "--store", str(store)], rig.probe.read_bytes()
-    settings = _environment() | {f"{PREFIX}IDENTIFY_PER_MINUTE": "1000000"}
+    settings = _environment(rig) | {f"{PREFIX}IDENTIFY_PER_MINUTE": "1000000"}
 
     def post(connection: HTTPConnection, path: str) -> None:
         connection.request("POST", path, body, headers)
@@ -126,6 +126,7 @@ def _server(rig: Rig, store: Path) -> Iterator[tuple[psutil.Process, Callable[[]
             server.terminate()
 
 
-def _environment() -> dict[str, str]:
+def _environment(rig: Rig) -> dict[str, str]:
     """Without this device's settings, which may name its real store, camera or door."""
-    return {name: value for name, value in os.environ.items() if not name.startswith(PREFIX)}
+    others = {name: value for name, value in os.environ.items() if not name.startswith(PREFIX)}
+    return others | {f"{PREFIX}BACKEND": rig.backend, f"{PREFIX}PRECISION": rig.precision}

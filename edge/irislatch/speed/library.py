@@ -22,7 +22,6 @@ from irislatch.synthetic.dataset import render_samples
 from irislatch.synthetic.paper_codes import ENVIRONMENTS, PaperCodes
 from irislatch.synthetic.population import CHUNK, chunks
 from irislatch.template import Template
-from irislatch.verifier import Verifier
 from irislatch.vision.binarize import binarize
 from irislatch.vision.images import ImageSource, read_gray
 from irislatch.vision.maps import to_levels
@@ -79,11 +78,11 @@ def matching(rig: Rig) -> Iterator[Timing]:
             f"synth, {name}", [partial(codes.words, *np.divmod(np.arange(CHUNK), 5))], CHUNK
         )
 
-    on_gpu = rig.encoder.backend.startswith("TensorRT")
+    on_gpu = rig.backend == "tensorrt"
     for scenario in map(rig.scenario, rig.sizes):
         size, probes = scenario.size, [probe for _, probe in scenario.mates()]
         for threads in sorted({1, 1 if on_gpu or size < rig.large else core_count()}):
-            with Gallery(threads, backend="tensorrt" if on_gpu else "cpu") as gallery:
+            with Gallery(threads, backend=rig.backend) as gallery:
                 for keys, packed in scenario.enrolled(range(size)):
                     gallery.extend(keys, packed, scenario.codes.format)
                 calls: dict[str, Callable[[Template], object]] = {
@@ -102,7 +101,7 @@ def matching(rig: Rig) -> Iterator[Timing]:
 
 def deciding(rig: Rig) -> Iterator[Timing]:
     for size in rig.sizes:
-        with Verifier(rig.store(size)) as verifier:
+        with rig.verifier(size) as verifier:
             ready = seconds_of(partial(verifier.identify, rig.probe))
             yield Timing.of(f"Verifier, open to first identify, {size:,}", [ready])
             yield rig.timed(
@@ -124,7 +123,7 @@ def batches(rig: Rig) -> Iterator[Timing]:
     spent = seconds_of(partial(evaluate, rig.encoder, samples, QUIET))
     yield Timing.of(f"evaluate, {len(samples)} images, all cores", [spent], len(samples))
     for size in rig.sizes:
-        with Verifier(rig.store(size)) as verifier:
+        with rig.verifier(size) as verifier:
             verifier.warm_up()
             spent = seconds_of(partial(list, enroll_all(verifier, samples, Terms())))
         yield Timing.of(f"enroll-all into {size:,}, all cores", [spent], len(samples))

@@ -50,6 +50,11 @@ class Rig:
     folder: Path
     large: int
     seconds: float
+    backend: str = "cpu"
+    precision: str = "fp32"
+
+    def verifier(self, size: int) -> Verifier:
+        return Verifier(self.store(size), backend=self.backend, precision=self.precision)
 
     @property
     def sizes(self) -> list[int]:

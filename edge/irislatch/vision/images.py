@@ -79,6 +79,11 @@ def _decode(content: bytes | np.ndarray, max_pixels: int) -> np.ndarray:
         return _to_gray(content)
     with Image.open(io.BytesIO(content), formats=FORMATS) as image:
         _check_size(*image.size, max_pixels)
+        if "RGB" in image.mode and ";16" in str(image.tile):  # Pillow would keep only 8 of the bits
+            image.load()
+            return _to_gray(
+                np.asarray(cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_ANYDEPTH))
+            )
         image.draft("L", image.size)  # a JPEG then skips its color planes
         ImageOps.exif_transpose(image, in_place=True)
         is_deep = image.mode.startswith(("I", "F"))
@@ -108,8 +113,10 @@ def _to_8_bits(pixels: np.ndarray) -> np.ndarray:
     elif darkest < 0:
         raise ValueError("it has negative pixels")
     else:
-        # Sensors fill 10, 12 or 14 of their 16 bits.
-        white = max(float(pixels[..., :3].max() if pixels.ndim == 3 else brightest), 255)
+        # Sensors fill 10, 12 or 14 of their 16 bits, and a hot pixel may fill them all.
+        colors = pixels[..., :3] if pixels.ndim == 3 else pixels
+        usual = float(np.quantile(colors[::3, ::3], 0.999))
+        white = max(float(colors.max(where=colors <= 2 * usual, initial=0)), 255)
     return cv2.convertScaleAbs(pixels.astype(np.float32), alpha=255 / white)
 
 

@@ -77,11 +77,11 @@ def _circularity(edge: PupilEdge, iris_radius: float) -> float:
     if not edge.seen.any():
         return 0
     # Half way up the step, counted from outside, so that glints in the pupil do not matter.
-    dark = edge.gray < edge.gray[: STEPS // 2].min(0) + edge.heights / 2
-    steps = STEPS - dark[: 3 * STEPS // 4][::-1].argmax(0)
+    level = (edge.gray - edge.gray[: STEPS // 2].min(0)) / np.maximum(edge.heights, 1)
+    darkness = np.maximum.accumulate((1.5 - 2 * level[: 3 * STEPS // 4]).clip(0, 1)[::-1])
     rays, radii = (
         np.arange(RAYS),
-        edge.step * iris_radius * cv2.medianBlur(steps[None].astype(np.uint8), 5)[0],
+        cv2.medianBlur(darkness.sum(0)[None], 5)[0] * edge.step * iris_radius,
     )
     outline = np.interp(rays, rays[edge.seen], radii[edge.seen], period=RAYS)
     return max(100 - float(np.sum(np.abs(np.fft.rfft(outline)[1:17]) ** 2)) / RAYS, 0)

@@ -19,7 +19,8 @@ using std::max, std::min;
 #define __global__
 extern "C" { unsigned place[4]; }
 struct Index { unsigned &x, &y; };
-static Index blockIdx{place[0], place[0]}, threadIdx{place[2], place[1]}, blockDim{place[3], place[3]};
+static Index blockIdx{place[0], place[0]}, threadIdx{place[2], place[1]};
+static Index blockDim{place[3], place[3]};
 long long __double_as_longlong(double x) { long long bits; memcpy(&bits, &x, 8); return bits; }
 void atomicMin(unsigned long long *at, unsigned long long value) { *at = min(*at, value); }
 """

@@ -1,4 +1,4 @@
-"""Device memory is host memory with its bounds checked. Work on a stream waits for a synchronize."""
+"""Device memory is host memory with its bounds checked. A stream works when synchronized."""
 
 import ctypes
 import threading

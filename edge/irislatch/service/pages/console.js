@@ -68,7 +68,7 @@ function personRow({ subject, eyes, consent, expired, expires_at: expires, last_
     await TABS.people();
   };
   const takeAway = async () => save("subject-data.json", new Blob([JSON.stringify(await api("GET", `subject-data/${id}`), null, 2)]));
-  const valid = expires ? `valid until ${when(expires)}` : "valid";
+  const valid = expires ? `until ${when(expires)}` : "valid";
   const status = element("span", { className: expired || wait ? "error" : "" }, expired ? "expired" : wait ? `locked for ${wait} s` : valid);
   return row(subject, eyes.join(", "), consent.notice ?? consent, when(used), status, [
     ...(wait ? [action("Unlock", () => change("lockouts", "Unlocked"))] : []),

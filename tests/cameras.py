@@ -1,7 +1,10 @@
 """A camera that a test steers, behind OpenCV's own interface, with a driver's buffer."""
 
+import threading
 import time
 from collections import deque
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import cv2
 import numpy as np
@@ -47,6 +50,30 @@ class Webcam:
 
     def _noisy(self, scene):
         return cv2.add(scene, self._rng.integers(0, 2, scene.shape, np.uint8))
+
+
+@contextmanager
+def streaming(webcam):
+    """The webcam as Motion JPEG over HTTP, on loopback."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
+            self.end_headers()
+            with suppress(OSError):
+                while webcam.grab():
+                    jpeg = cv2.imencode(".jpg", webcam.retrieve()[1])[1].tobytes()
+                    head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(jpeg)}\r\n\r\n"
+                    self.wfile.write(head.encode() + jpeg + b"\r\n")
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/eye.mjpg"
+        server.shutdown()
 
 
 def until(condition, seconds=20):

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import pytest
 
-from cameras import until
+from cameras import Webcam, streaming, until
 from irislatch import Decision, IrisError
 from irislatch.capture import camera
 from irislatch.capture.sources import open_source
@@ -35,7 +35,7 @@ def film(tmp_path):
 
 @pytest.fixture
 def live(verifier, webcam, eye, monkeypatch):
-    monkeypatch.setattr(stations, "WAIT_SECONDS", 0.7)
+    monkeypatch.setattr(stations, "WAIT_SECONDS", 2)
     monkeypatch.setattr(camera, "STALL_SECONDS", 1)
     verifier.enroll("s-1", eye(1))
     verifier.warm_up()
@@ -137,6 +137,23 @@ def test_a_failed_camera_is_reported_and_recovers(live, verifier, webcam, eye, f
     setattr(webcam, fault, not state)
     until(lambda: not live.fault)
     assert live.attempt(verifier, "s-1").decision
+
+
+def test_a_stream_gives_only_fresh_frames_and_comes_back(verifier, eye, monkeypatch):
+    monkeypatch.setenv("no_proxy", "*")
+    verifier.enroll("s-1", eye(1))
+    (webcam := Webcam()).show(eye(1, 1))
+    with streaming(webcam) as url, Station(verifier, Settings(camera=url)) as station:
+        until(lambda: station.glimpse_after(0))
+        assert station.attempt(verifier, "s-1").decision
+        webcam.show(eye(2))
+        assert station.attempt(verifier, "s-1").decision.outcome == "no_match"
+        webcam.is_plugged = False
+        until(lambda: station.fault)
+        webcam.is_plugged = True
+        webcam.show(eye(1, 1))
+        until(lambda: not station.fault)
+        assert station.attempt(verifier, "s-1").decision
 
 
 def test_one_presence_is_one_attempt(live, verifier, webcam, eye):

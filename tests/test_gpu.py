@@ -15,13 +15,14 @@ import pytest
 
 from codes import FORMAT, noisy_copy, random_template
 from irislatch import Encoder, Gallery, IrisError, Verifier, compare
-from irislatch.inference.bundle import NETWORKS, PRECISIONS, SHIPPED, Bundle, graph_name
+from irislatch.inference.bundle import NETWORKS, SHIPPED, Bundle, graph_name
 from irislatch.inference.engine_builder import build_engine
 from irislatch.inference.engine_cache import cache_folder
+from irislatch.inference.engines import TOLERANCES
 from irislatch.matching import cuda_blocks, gallery
 from irislatch.template import CodeFormat
 
-SHIPPED_PRECISIONS = [p for p in PRECISIONS if graph_name(NETWORKS[0], p) in Bundle.load().networks]
+SHIPPED_PRECISIONS = [p for p in TOLERANCES if graph_name(NETWORKS[0], p) in Bundle.load().networks]
 
 
 @pytest.fixture
@@ -137,7 +138,7 @@ def test_a_missing_library_is_named(cli, monkeypatch):
 @pytest.mark.parametrize("name", SHIPPED)
 def test_a_real_tensorrt_builds_every_shipped_graph(name):
     trt = pytest.importorskip("tensorrt_rtx")
-    for graph in Bundle.load(name).networks.values():
+    for graph in (each for file, each in Bundle.load(name).networks.items() if "uint8" not in file):
         assert len(build_engine(trt, graph)) > 100_000
     with pytest.raises(IrisError, match="cannot read the network"):
         build_engine(trt, b"no graph")

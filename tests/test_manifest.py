@@ -49,7 +49,7 @@ def test_spreadsheets_read_like_a_clean_file(tmp_path, text):
         (CLEAN + "3.png,8,left,tset", "row 4: the split must be"),
         (CLEAN + "3.png,8,left,", "row 4: give every row a split"),
         (CLEAN + "a/1.png,8,left,test", "row 4: the image is already in row 2"),
-        ("path,subject,eye,pupil_x\n1.png,a,left,3", "row 2: pupil_y is missing"),
+        ("path,subject,eye,Pupil X\n1.png,a,left,3", "row 2: pupil_y is missing"),
     ],
 )
 def test_errors_name_the_row(tmp_path, text, cause):

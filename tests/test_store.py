@@ -65,6 +65,9 @@ def test_a_bad_key_is_an_error_and_never_a_new_key(store, eye, content, cause):
         ["UPDATE irises SET person = 3 - person"],
         ["UPDATE irises SET sealed = (SELECT sealed FROM irises WHERE person = 2)"],
         ["UPDATE irises SET eye = 'right'"],
+        [
+            "UPDATE networks SET content = CAST(replace(content, '0.3', '0.4') AS BLOB) WHERE name = 'bundle.json'"
+        ],
         ["UPDATE people SET sealed = (SELECT sealed FROM people WHERE number = 2)"],
     ],
 )

@@ -93,7 +93,7 @@ def test_calibrated_codes_have_the_bundles_geometry_masks_and_rotation():
 
 def test_a_fit_recovers_another_population(monkeypatch):
     monkeypatch.setattr(code_fit, "EYES", 300)
-    other = CalibratedCodes(MODEL.model_copy(update={"noise": 0.95, "smoothness": 0.7}), seed=3)
+    other = CalibratedCodes(MODEL.model_copy(update={"noise": 0.95, "kinship": 0.4}), seed=3)
     real = code_fit.simulate(other, 300)
     outcomes = [each for sample in (0, 1) for each in templates(other, range(300), sample)]
 

@@ -16,7 +16,7 @@ from irislatch.inference.engine_builder import input_shape
 from irislatch.manifest import read_manifest, write_manifest
 from irislatch.synthetic.dataset import render_samples
 from irislatch.synthetic.eyes import Shot, render_eye
-from irislatch.vision.images import read_gray
+from irislatch.vision.pyramid import Pyramid
 from irislatch_deploy import precision
 from irislatch_deploy.export import to_bundle
 from irislatch_deploy.onnx_graph import Graph
@@ -148,16 +148,20 @@ def test_every_stage_runs_in_mixed_precision(manifest, tmp_path, monkeypatch):
 def test_only_precisions_that_make_no_more_errors_are_kept(
     cli, manifest, tmp_path, monkeypatch, eye
 ):
-    to_int8 = precision._to_int8
+    to_int8 = precision._to_8_bits
 
-    def with_wrong_ranges(graph, calls):
+    def with_wrong_ranges(graph, calls, form):
         is_feat_net = len(calls[0]) == 2
         return to_int8(
-            graph, [(strip, mask * 12) for strip, mask in calls] if is_feat_net else calls
+            graph,
+            [(strip, mask * 500) for strip, mask in calls]
+            if is_feat_net and form == "int8"
+            else calls,
+            form,
         )
 
     monkeypatch.setattr(precision, "RANGE_IMAGES", 6)
-    monkeypatch.setattr(precision, "_to_int8", with_wrong_ranges)
+    monkeypatch.setattr(precision, "_to_8_bits", with_wrong_ranges)
     write_manifest(few := manifest.with_name("few.csv"), read_manifest(manifest, "all")[:30])
     shipped = Bundle.load()
     Bundle(shipped.manifest, {}).with_networks({n: shipped.graph(n) for n in NETWORKS}).save(
@@ -166,11 +170,11 @@ def test_only_precisions_that_make_no_more_errors_are_kept(
     result = cli("quantize", few, "--bundle", "plain", "--out", "light", "--json")
     assert (result.code, [each["passes"] for each in json.loads(result.out)["results"]]) == (
         3,
-        [True, False],
+        [True, False, True],
     )
     half = Encoder(tmp_path / "light", precision="fp16").encode(eye(1))
     assert compare(half, Encoder().encode(eye(1))).distance < 0.01
-    with pytest.raises(IrisError, match="fp32 or fp16, not 'int8'"):
+    with pytest.raises(IrisError, match="fp32 or fp16 or uint8, not 'int8'"):
         Encoder(tmp_path / "light", precision="int8")
 
 
@@ -186,10 +190,10 @@ def test_held_out_subjects_are_not_trained_on(manifest):
 def test_shipped_graphs_are_their_weights_at_opset_17(name, eye):
     shipped, (rebuilt, _) = Bundle.load(name), to_bundle(Weights.load(bundle_folder(name)))
     assert rebuilt.manifest.code == shipped.manifest.code
-    image = read_gray(eye(1))
-    assert Encoder(rebuilt).inspect(image).features == pytest.approx(
-        Encoder(shipped).inspect(image).features, abs=0.01
-    )
+    first = Encoder(shipped).inspect(eye(1))
+    again = Encoder(rebuilt).describe(Pyramid(first.image), first.boundaries)
+    assert again.features == pytest.approx(first.features, abs=0.01)
+    assert np.allclose(Encoder(rebuilt).inspect(eye(1)).boundaries, first.boundaries, atol=1.5)
     for graph in (*shipped.networks.values(), *rebuilt.networks.values()):
         model = onnx.load_from_string(graph)
         assert [opset.version for opset in model.opset_import] == [17]

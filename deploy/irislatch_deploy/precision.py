@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 import onnx
@@ -26,7 +27,15 @@ from irislatch.vision.pyramid import Pyramid
 
 RANGE_IMAGES = 200  # that set INT8's ranges
 FMR = 1e-4
-LAYERS = ["Conv", "Relu"]  # means over a whole strip need more digits than these do
+FORMS: dict[str, dict[str, Any]] = {
+    # TensorRT takes only symmetric ranges, and biases as floats.
+    "int8": {
+        "op_types_to_quantize": ["Conv", "Relu"],
+        "extra_options": {"ActivationSymmetric": True, "QuantizeBias": False},
+    },
+    # ONNX Runtime is quick only with this. Weights of 7 bits cannot overflow on AVX2.
+    "uint8": {"activation_type": quantization.QuantType.QUInt8, "reduce_range": True},
+}
 
 
 @dataclass(frozen=True)
@@ -47,12 +56,14 @@ class Trial:
 
 def lightened(bundle: Bundle, precision: str, samples: Sequence[Sample]) -> Bundle:
     """With its graphs in this precision too. `samples` show INT8 what to expect."""
-    inputs = _real_inputs(bundle, samples) if precision == "int8" else None
-    graphs = {
-        graph_name(name, precision): _to_int8(graph, inputs[name]) if inputs else _to_fp16(graph)
-        for name, graph in ((name, bundle.graph(name)) for name in NETWORKS)
-    }
-    return bundle.with_networks(graphs)
+    if precision == "fp16":
+        graphs = {name: _to_fp16(bundle.graph(name)) for name in NETWORKS}
+    else:
+        inputs = _real_inputs(bundle, samples)
+        graphs = {
+            name: _to_8_bits(bundle.graph(name), inputs[name], precision) for name in NETWORKS
+        }
+    return bundle.with_networks({graph_name(name, precision): graphs[name] for name in graphs})
 
 
 def try_precision(
@@ -82,15 +93,16 @@ def _to_fp16(graph: bytes) -> bytes:
     return sorter.model.SerializeToString()
 
 
-def _to_int8(graph: bytes, calls: list[tuple[np.ndarray, ...]]) -> bytes:
-    """Symmetric QDQ, with biases left as floats: that is the form that TensorRT takes."""
+def _to_8_bits(graph: bytes, calls: list[tuple[np.ndarray, ...]], precision: str) -> bytes:
+    """As QDQ. The first and last convolution, and all outside them, cost little and lose most."""
     model = onnx.load_from_string(graph)
     names = [each.name for each in model.graph.input]
     feeds = (
         {name: image[None, None] for name, image in zip(names, call, strict=False)}
         for call in calls
     )
-    layers = [node.name for node in model.graph.node if node.op_type == "Conv"]
+    nodes = [node.name for node in model.graph.node]
+    first, *_, last = (n for n, node in enumerate(model.graph.node) if node.op_type == "Conv")
     logging.disable(logging.WARNING)
     try:
         with TemporaryDirectory() as folder:
@@ -99,9 +111,8 @@ def _to_int8(graph: bytes, calls: list[tuple[np.ndarray, ...]]) -> bytes:
                 path := Path(folder, "int8.onnx"),
                 _Reader(feeds),
                 per_channel=True,
-                op_types_to_quantize=LAYERS,
-                nodes_to_exclude=[layers[0], layers[-1]],  # they cost little, and lose the most
-                extra_options={"ActivationSymmetric": True, "QuantizeBias": False},
+                nodes_to_exclude=nodes[: first + 2] + nodes[last:],
+                **FORMS[precision],
             )
             return path.read_bytes()
     finally:

@@ -46,7 +46,7 @@ def read_manifest(
     """The rows of one split, or of "all". A manifest that names no splits is used whole."""
     try:
         lines = io.StringIO(read_text(path), newline=None).readlines()
-        samples = _parse(lines, path.resolve().parent, subject_column.lower())
+        samples = _parse(lines, path.resolve().parent, _column(subject_column))
     except (ValueError, csv.Error) as error:
         raise IrisError(f"Cannot read {path}: {error}") from error
     if split != "all" and any(sample.split for sample in samples):
@@ -93,10 +93,14 @@ def _find_header(lines: list[str], required: list[str]) -> tuple[int, str, list[
     """Spreadsheets put titles above the header, and choose the delimiter by locale."""
     for number, line in enumerate(lines[:20], 1):
         for delimiter in ",;\t":
-            names = [name.strip().lower() for name in next(csv.reader([line], delimiter=delimiter))]
+            names = [_column(name) for name in next(csv.reader([line], delimiter=delimiter))]
             if set(required) <= set(names):
                 return number, delimiter, names
     raise ValueError(f"it needs a header with the columns {', '.join(required)}")
+
+
+def _column(name: str) -> str:
+    return "_".join(name.lower().replace("-", " ").split())
 
 
 def _to_sample(row: dict[str, str], folder: Path) -> Sample:

@@ -76,7 +76,7 @@ class Template:
         for bits in (code, mask):
             if bits.dtype != bool or bits.shape != format.shape:
                 raise IrisError(f"A code and its mask must be boolean, of shape {format.shape}")
-        self._format, self._packed = format, pack(code, mask).tobytes()
+        self._format, self._packed = format, _pack(code, mask, format)
 
     @classmethod
     def from_packed(cls, packed: bytes, format: CodeFormat) -> "Template":
@@ -96,7 +96,7 @@ class Template:
 
     @property
     def words(self) -> np.ndarray:
-        return np.frombuffer(self._packed, "<u4").reshape(-1, 2)
+        return np.ndarray((self._format.words, 2), np.uint32, self._packed)
 
     @property
     def code(self) -> np.ndarray:
@@ -148,14 +148,12 @@ class Template:
         return unpacked
 
 
-def pack(code: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    """Boolean (..., features, rows, columns) as the words of templates: (..., words, 2)."""
-    *many, features, rows, columns = code.shape
-    padded = np.zeros((2, *many, columns, -(-features * rows // WORD_BITS) * WORD_BITS), bool)
-    for part, bits in zip(padded, (code, mask), strict=True):
-        part[..., : features * rows] = bits.reshape(*many, -1, columns).swapaxes(-1, -2)
-    words = np.packbits(padded, bitorder="little").view("<u4").reshape(2, *many, -1)
-    return np.stack(list(words), axis=-1)
+def _pack(code: np.ndarray, mask: np.ndarray, format: CodeFormat) -> bytes:
+    columns = format.shape[2]
+    padded = np.zeros((2, columns, format.words_per_column * WORD_BITS), bool)
+    for part, bits in enumerate((code, mask)):
+        padded[part, :, : format.bits // columns] = bits.reshape(-1, columns).T
+    return np.packbits(padded, bitorder="little").view("<u4").reshape(2, -1).T.tobytes()
 
 
 def _checksum(data: bytes) -> bytes:

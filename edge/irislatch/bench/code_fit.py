@@ -12,7 +12,7 @@ from irislatch.bench.scores import EDGES, Scores, score_pairs
 from irislatch.errors import IrisError
 from irislatch.manifest import Sample
 from irislatch.matching.pair import distances_by_shift
-from irislatch.synthetic.calibrated_codes import CalibratedCodes, CodeModel
+from irislatch.synthetic.calibrated_codes import REACH, SECTORS, CalibratedCodes, CodeModel
 from irislatch.synthetic.population import Population, templates
 from irislatch.template import Template
 from irislatch.vision.maps import shrink
@@ -20,7 +20,7 @@ from irislatch.vision.maps import shrink
 MIN_EYES = 20  # fewer would leave their own outlines in the averages
 MAX_TEMPLATES = 2000  # for the statistics of the bits
 TAIL_RATE, TAIL_PAIRS = 1e-4, 30
-KNOBS = {"smoothness": 0.45, "bias": 0.2, "kinship": 0.2, "noise": 0.6, "noise_spread": 0.35}
+KNOBS = {"twinning": 0.5, "bias": 0.12, "kinship": 0.2, "noise": 0.6, "noise_spread": 0.35}
 EYES = 1500  # simulated
 ROUNDS = 5
 
@@ -95,21 +95,29 @@ def _require_enough(scores: Scores) -> None:
 
 def _bit_statistics(real: list[Template]) -> dict[str, object]:
     code, mask = np.array([t.code for t in real]), np.array([t.mask for t in real])
-    signs = np.where(code, np.int8(1), np.int8(-1))
-    both = mask[:, :, 1:] | mask[:, :, :-1]  # fragile bits count too, but not what a lid hides
-    alike = (signs[:, :, 1:] * signs[:, :, :-1] * both).sum((0, 3)) / both.sum((0, 3)).clip(1)
-    rings = np.pad(np.sin(np.pi / 2 * alike), ((0, 0), (1, 0)))  # from signs to their field
-    visibility = shrink(mask.mean((0, 1)), (4, 16))
+    visibility = shrink(mask.mean((0, 1)), (4, SECTORS))
     firm, normal = min(float(np.quantile(visibility, 0.95)), 0.999), NormalDist()
     steps = [normal.cdf(spreads) for spreads in np.linspace(-3, 3, 13)]
     open_shares = np.quantile(mask.mean((1, 2, 3)), steps) / firm
     return {
         "code": real[0].format,
-        "ring_correlations": rings.ravel().round(2).tolist(),
+        "column_taps": _taps(code, mask),
+        "row_taps": _taps(code.swapaxes(2, 3), mask.swapaxes(2, 3)),
         "fragile_band": round(normal.inv_cdf(1 - firm / 2), 3),
         "visibility": visibility.round(2).tolist(),
         "open_shares": open_shares.clip(0, 1).round(3).tolist(),
     }
+
+
+def _taps(code: np.ndarray, mask: np.ndarray) -> list[float]:
+    """The filter whose output's signs are as alike along the last axis as these bits are."""
+    alike = np.zeros(4 * REACH)
+    for lag in range(min(2 * REACH, code.shape[-1])):
+        near, far = np.s_[..., : code.shape[-1] - lag], np.s_[..., lag:]
+        seen = mask[near] | mask[far]  # fragile bits count too, but not what a lid hides
+        alike[lag] = 2 * np.mean(code[near] == code[far], where=seen) - 1
+    spectrum = np.fft.hfft(np.sin(np.pi / 2 * alike))
+    return np.fft.ifft(np.sqrt(spectrum.clip(0))).real[: REACH + 1].round(3).tolist()
 
 
 def _rotation(scores: Scores, outcomes: Sequence[Template | str]) -> float:

@@ -67,7 +67,7 @@ def _our_search(gallery: list[Template], probes: list[Template]) -> np.ndarray:
     blocks = Blocks(gallery[0].format, threads=1)
     blocks.append(b"".join(template.packed for template in gallery))
     figures = []
-    for within in filter(lambda reach: len(first_pass(reach).stages), REACHES):
+    for within in filter(lambda reach: len(first_pass(reach).single), REACHES):
         lists = [blocks.shortlist(probe, within)[0] for probe in probes]
         hits = [subject in slots // ENROLLED_SAMPLES for subject, slots in enumerate(lists)]
         figures.append([np.mean(hits), np.mean(list(map(len, lists))) / len(gallery)])

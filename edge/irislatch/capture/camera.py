@@ -6,6 +6,8 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import closing
 
+import cv2
+
 from irislatch.capture.sources import Frame, Source
 from irislatch.errors import CameraError, IrisError
 
@@ -56,8 +58,9 @@ class Camera:
                         with self._arrived:
                             self._newest = frame
                             self._arrived.notify_all()
-            except IrisError as error:
-                self._fault = str(error)
+            except (IrisError, cv2.error) as error:
+                is_ours = isinstance(error, IrisError)  # OpenCV's message may hold a password
+                self._fault = str(error) if is_ours else f"The camera {self.source.name} failed"
                 self._stopped.wait(REOPEN_SECONDS)
 
     def _moving(self, frames: Iterator[Frame]) -> Iterator[Frame]:

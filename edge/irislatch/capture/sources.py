@@ -98,7 +98,8 @@ def _timed(images: Iterator[np.ndarray], rate: float) -> Generator[Frame, None, 
 
 
 def _opened(name: str, target: int | str, backend: int) -> cv2.VideoCapture:
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # it would print passwords
+    # It would print passwords. JetPack 6's OpenCV has this call in its older place.
+    getattr(cv2.utils, "logging", cv2).setLogLevel(0)
     video = cv2.VideoCapture(target, backend, () if backend == cv2.CAP_V4L2 else TIMEOUTS)
     if not video.isOpened():
         raise CameraError(f"Cannot open the camera {name}")

@@ -83,18 +83,18 @@ def export(
 def quantize(
     manifests: Annotated[list[Path], typer.Argument(help="CSV files, one for each camera.")],
     out: Annotated[Path, typer.Option(metavar="FOLDER", help="Where the new bundle goes.")],
-    precision: Annotated[str, typer.Option(help="Of fp16,int8.")] = "fp16,int8",
+    precision: Annotated[str, typer.Option(help="Of fp16,int8,uint8.")] = "fp16,int8,uint8",
     bundle: BundleName = None,
     as_json: AsJson = False,
 ) -> None:
-    """Add FP16 and INT8 graphs to a bundle, if they make no more errors. Exit 3 if one does."""
+    """Add 16-bit and 8-bit graphs to a bundle, if they make no more errors. Exit 3 if one does."""
     require_extra("train", "onnx")
     from irislatch.inference.bundle import PRECISIONS, Bundle
     from irislatch.manifest import read_manifest
     from irislatch_deploy.precision import Trial, lightened, try_precision
 
     if unknown := set(names := precision.split(",")) - set(PRECISIONS[1:]):
-        raise IrisError(f"The precision must be fp16 or int8, not {min(unknown)!r}")
+        raise IrisError(f"The precision must be fp16, int8 or uint8, not {min(unknown)!r}")
     ranges = [s for path in manifests for s in read_manifest(path, "train", may_be_empty=True)]
     tests = {path.name: read_manifest(path, "test") for path in manifests}
     kept, trials = Bundle.load(bundle or "default"), list[tuple[str, Trial]]()

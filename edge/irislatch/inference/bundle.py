@@ -19,7 +19,7 @@ from irislatch.vision.locate import VIEW_SIZE
 FORMAT_VERSION = 1
 MANIFEST = "bundle.json"
 NETWORKS = LOCATOR, MASK_NET, FEAT_NET = "locator.onnx", "masknet.onnx", "featnet.onnx"
-PRECISIONS = ("fp32", "fp16", "int8")
+PRECISIONS = ("fp32", "fp16", "int8", "uint8")
 SHIPPED = ("default", "paper", "paper-iitd")
 
 

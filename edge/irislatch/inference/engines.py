@@ -22,6 +22,8 @@ TOLERANCES = {"fp32": 0.01, "fp16": 0.03, "int8": 0.12}
 
 class Engines:
     def __init__(self, bundle: Bundle, precision: str) -> None:
+        if precision not in TOLERANCES:
+            raise BackendError(f"TensorRT runs {', '.join(TOLERANCES)}, not {precision}")
         self._trt = trt = require("tensorrt", "Use JetPack's, or install irislatch's `gpu` extra")
         if tuple(map(int, trt.__version__.split(".")[:2])) < OLDEST:
             raise BackendError(

@@ -12,6 +12,7 @@ class OnnxRunner:
             raise IrisError(f"threads must be at least 1, not {threads}")
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
+        options.enable_mem_pattern = False  # reusing freed buffers keeps them in the cache
         # A session that spins between frames takes the cores from the next one.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])

@@ -15,6 +15,7 @@ from numba.extending import intrinsic
 from irislatch.matching.planes import CODE, GROUP, LANES, MASK, WORDS
 
 TREE_LEVELS = GROUP.bit_length()  # for 2 * GROUP planes
+FIRST_PASS_PREFETCHES, PREFETCHES = 16, 4  # for each group
 PLANE = ir.VectorType(ir.IntType(32), WORDS)
 number = cgutils.intp_t
 
@@ -54,7 +55,7 @@ def _lowered(emit: Callable[..., Any], result: Any, *arguments: Any) -> tuple[An
     return result(*kinds), generate
 
 
-def _adder(masked: bool) -> Any:
+def _adder(masked: bool, prefetches: int) -> Any:
     def emit(
         builder: ir.IRBuilder,
         block: _Array,
@@ -63,11 +64,24 @@ def _adder(masked: bool) -> Any:
         shift: Any,
         start: Any,
         stop: Any,
+        ahead: Any,
+        stride: Any,
     ) -> None:
         def read(group: Any) -> Iterator[list[Any]]:
             for entry, bit in (divmod(n, 2) for n in range(2 * GROUP)):
                 index = builder.add(builder.mul(group, number(GROUP)), number(entry))
                 offset = builder.zext(planes.load(shift, bit, index, of=cgutils.int32_t), number)
+                if (turn := 2 * entry + bit) % (2 * GROUP // prefetches) == 0:
+                    step = builder.add(
+                        builder.mul(group, number(prefetches)),
+                        number(turn * prefetches // (2 * GROUP)),
+                    )
+                    _prefetch(
+                        builder,
+                        block.item(
+                            0, 0, builder.add(ahead, builder.mul(step, stride)), of=cgutils.int8_t
+                        ),
+                    )
                 code, mask = block.load(CODE, 0, offset), block.load(MASK, 0, offset)
                 differing = builder.not_(code) if bit else code
                 yield [builder.and_(differing, mask), mask] if masked else [differing]
@@ -97,9 +111,19 @@ def _adder(masked: bool) -> Any:
             counters.store(builder.load(total), shift, kind, level, 0)
 
     def add(
-        _: Any, block: Any, planes: Any, counters: Any, shift: Any, start: Any, stop: Any
+        _: Any,
+        block: Any,
+        planes: Any,
+        counters: Any,
+        shift: Any,
+        start: Any,
+        stop: Any,
+        ahead: Any,
+        stride: Any,
     ) -> Any:
-        return _lowered(emit, types.void, block, planes, counters, shift, start, stop)
+        return _lowered(
+            emit, types.void, block, planes, counters, shift, start, stop, ahead, stride
+        )
 
     return intrinsic(add)
 
@@ -111,9 +135,17 @@ def _full_add(builder: ir.IRBuilder, total: Any, first: Any, second: Any) -> Any
     return builder.or_(builder.and_(first, second), builder.and_(before, odd))
 
 
-# Both add a shift's groups of planes, from start to stop.
-add_differing = _adder(masked=False)  # whatever the gallery's masks say
-add_differing_and_shared = _adder(masked=True)
+def _prefetch(builder: ir.IRBuilder, address: Any) -> None:
+    """The address may lie past the block's end: a prefetch never faults."""
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(function, [address, *map(cgutils.int32_t, (0, 2, 1))])  # to read, soon, as data
+
+
+# Both add a shift's groups of planes, from start to stop. Between the planes they ask for the words
+# `stride` apart from `ahead` on, so that memory works while they do; a burst would stall them.
+add_differing = _adder(False, FIRST_PASS_PREFETCHES)  # whatever the gallery's masks say
+add_differing_and_shared = _adder(True, PREFETCHES)
 
 
 @intrinsic
@@ -152,16 +184,3 @@ def read_counts(_: Any, counters: Any, shift: Any, kind: Any, word: Any, totals:
         totals.store(builder.load(total), kind, builder.mul(word, number(32)))
 
     return _lowered(emit, types.void, counters, shift, kind, word, totals)
-
-
-@intrinsic
-def prefetch(_: Any, block: Any, word: Any) -> Any:
-    """Ask for a word's cache line. It may lie past the block's end: a prefetch never faults."""
-
-    def emit(builder: ir.IRBuilder, block: _Array, word: Any) -> None:
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        hints = map(cgutils.int32_t, (0, 2, 1))  # to read, soon, as data
-        builder.call(function, [block.item(0, 0, word, of=cgutils.int8_t), *hints])
-
-    return _lowered(emit, types.void, block, word)

@@ -81,18 +81,15 @@ class CudaBlocks:
                 np.zeros((math.ceil(self.size / LANES), WORDS), np.uint8),
             )
             flags = self._upload("found", found)
-            self._launch(
-                "find",
-                len(found),
-                *sent,
-                *(
-                    self._upload("test planes", shortcut.planes),
-                    self._upload("test counts", shortcut.counts),
-                ),
-                np.int32(shortcut.span),
-                self._upload("stages", shortcut.stages.astype(np.int32)),
-                *(np.int32(len(shortcut.stages)), np.float64(within), flags),
-            )
+            stages = np.concatenate([shortcut.paired, shortcut.single]).astype(np.int32)
+            lists = {
+                "pair planes": shortcut.planes,
+                "pair counts": shortcut.counts,
+                "stages": stages,
+            }
+            first_pass = [self._upload(*each) for each in lists.items()]
+            counts = np.int32(len(shortcut.paired)), np.int32(len(shortcut.single))
+            self._launch("find", len(found), *sent, *first_pass, *counts, np.float64(within), flags)
             self._download(found, int(flags))
             found[0, 0] = 1
             chosen = np.flatnonzero(found.any(1))

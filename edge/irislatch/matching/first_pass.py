@@ -1,4 +1,7 @@
-"""When a search may give up on a template: a sequential test on the probe's valid bits."""
+"""When a search may give up on a template: sequential tests on the probe's valid bits.
+
+Each is rows of (bits, limit): more differing bits than the limit rule the template out.
+"""
 
 import math
 from functools import lru_cache
@@ -6,8 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-PAIRED_BELOW = 0.28  # nearer mates are found by the bits on which two neighboring shifts agree
-MATE_MARGIN, STRANGER_MARGIN = 2.4, 2.6  # spreads
+# In spreads, by the distance to reach. Many more mates lie just under a tight threshold.
+MATE_MARGINS = (0.25, 0.32), (2.6, 2.0)
+STRANGER_MARGIN = 2.6
+PAIRED_BELOW = 0.28
 
 
 class Statistics(NamedTuple):
@@ -17,27 +22,31 @@ class Statistics(NamedTuple):
     spreads: dict[int, tuple[float, float]]  # a mate's and a stranger's, after so many bits
 
 
-BY_SPAN = {
-    1: Statistics(0.965, {256: (7.2, 9.3), 384: (10, 12), 512: (12, 15), 768: (17, 21)}),
-    2: Statistics(1.02, {128: (6.4, 6.5), 192: (8, 8.2), 384: (14, 14), 512: (19, 17.5)}),
-}
+PAIRED = Statistics(1.02, {128: (6.4, 6.4), 192: (8, 8.1), 384: (14, 13.9)})
+SINGLE = Statistics(
+    0.965, {256: (7.2, 9.2), 384: (10, 12.2), 512: (12, 15.4), 768: (17, 21.4), 1024: (20, 27)}
+)
 
 
 class FirstPass(NamedTuple):
-    span: int  # shifts that one test covers
-    stages: np.ndarray  # rows of (bits, limit): more differing bits rule the template out
+    paired: np.ndarray  # for two neighboring shifts at once, on the bits where they agree
+    single: np.ndarray  # then for each shift
 
 
 @lru_cache(maxsize=16)
 def first_pass(within: float) -> FirstPass:
-    """The quickest test that keeps mates up to a distance of `within`."""
-    span = 2 if within < PAIRED_BELOW else 1
-    agreement, spreads = BY_SPAN[span]
+    """The quickest tests that keep mates up to a distance of `within`."""
+    paired, single = (_stages(each, max(within, 0)) for each in (PAIRED, SINGLE))
+    return FirstPass(paired if within < PAIRED_BELOW else paired[:0], single)
+
+
+def _stages(statistics: Statistics, within: float) -> np.ndarray:
     stages: list[tuple[int, int]] = []
-    for bits, (mate, stranger) in spreads.items():
-        expected = bits * (0.5 - agreement * (0.5 - max(within, 0)))
-        margin = MATE_MARGIN + 0.2 * len(stages)  # each test is one more chance to lose the mate
+    for bits, (mate, stranger) in statistics.spreads.items():
+        expected = bits * (0.5 - statistics.agreement * (0.5 - min(within, 1)))
+        # Each test is one more chance to lose the mate.
+        margin = float(np.interp(within, *MATE_MARGINS)) + 0.1 * len(stages)
         limit = math.floor(expected + margin * mate)
         if limit < bits / 2 - STRANGER_MARGIN * stranger:  # else it is not worth its time
             stages.append((bits, limit))
-    return FirstPass(span, np.array(stages, np.int64).reshape(-1, 2))
+    return np.array(stages, np.int64).reshape(-1, 2)

@@ -1,5 +1,6 @@
 """Many templates under keys, and the search among them."""
 
+import math
 import threading
 from array import array
 from collections.abc import Hashable, Iterable
@@ -103,13 +104,13 @@ class Gallery:
         Every distance is exact. Past EXACT_UP_TO templates, a first pass may drop those that lie
         farther than `within`: a smaller value is faster, and 1 drops nothing.
         """
-        if top < 1:
-            raise IrisError(f"top must be at least 1, not {top}")
+        if top < 1 or math.isnan(within):
+            raise IrisError(f"top must be at least 1 and within a number, not {top} and {within}")
         with self._lock:
             blocks = self._settle()
         if not blocks:
             return []
-        if blocks.size > EXACT_UP_TO and len(first_pass(within).stages):
+        if blocks.size > EXACT_UP_TO and len(first_pass(within).single):
             nearest = self._nearest(*blocks.shortlist(probe, within), top)
             if len(nearest) == top:
                 return nearest

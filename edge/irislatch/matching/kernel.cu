@@ -89,32 +89,40 @@ extern "C" __global__ void score(
   }
 }
 
+// Returns `dropped`, with the lanes that fail one of the first pass's stages.
+__device__ Word drop(const Word *code, Lists lists, int test, const int *stages, int count, Word dropped) {
+  int available = min(lists.counts[2 * test], lists.counts[2 * test + 1]) / GROUP, group = 0;
+  Counter differing = {};
+  for (int stage = 0; stage < count && ~dropped; stage++) {
+    int groups = stages[2 * stage] / (2 * GROUP);
+    if (groups > available) break;
+    for (; group < groups; group++) {
+      Word wrong[2 * GROUP];
+#pragma unroll
+      for (int entry = 0; entry < 2 * GROUP; entry++)
+        wrong[entry] = code[lists.offset(test, group, entry)] ^ (entry % 2 ? ~0u : 0u);
+      differing.add(wrong);
+    }
+    dropped |= differing.above(stages[2 * stage + 1]);
+  }
+  return dropped;
+}
+
 // One thread block for each block of templates. Sets found[word] if a template there is in reach.
+// `stages` has the paired ones, and then the single ones.
 extern "C" __global__ void find(
     const Word *const *blocks, int part, const int *planes, const int *counts, int length,
-    int shifts, double min_overlap, int full_overlap, const int *test_planes,
-    const int *test_counts, int span, const int *stages, int stage_count, double within,
+    int shifts, double min_overlap, int full_overlap, const int *pair_planes,
+    const int *pair_counts, const int *stages, int paired, int single, double within,
     unsigned char *found) {
   const Word *code = blocks[blockIdx.x] + threadIdx.x;
-  Lists tests = {test_planes, test_counts, length};
-  for (int test = threadIdx.y; test * span < shifts; test += blockDim.y) {
-    int available = min(test_counts[2 * test], test_counts[2 * test + 1]) / GROUP, group = 0;
-    Counter differing = {};
-    Word dropped = 0;
-    for (int stage = 0; stage < stage_count && ~dropped; stage++) {
-      int groups = stages[2 * stage] / (2 * GROUP);
-      if (groups > available) break;
-      for (; group < groups; group++) {
-        Word wrong[2 * GROUP];
-#pragma unroll
-        for (int entry = 0; entry < 2 * GROUP; entry++)
-          wrong[entry] = code[tests.offset(test, group, entry)] ^ (entry % 2 ? ~0u : 0u);
-        differing.add(wrong);
-      }
-      dropped |= differing.above(stages[2 * stage + 1]);
-    }
-    for (int shift = test * span; ~dropped && shift < min((test + 1) * span, shifts); shift++) {
-      Overlaps overlaps(code, part, {planes, counts, length}, shift);
+  Lists lists = {planes, counts, length};
+  for (int pair = threadIdx.y; 2 * pair < shifts; pair += blockDim.y) {
+    Word gone = drop(code, {pair_planes, pair_counts, length}, pair, stages, paired, 0);
+    for (int shift = 2 * pair; shift < min(2 * pair + 2, shifts); shift++) {
+      Word dropped = drop(code, lists, shift, stages + 2 * paired, single, gone);
+      if (!~dropped) continue;
+      Overlaps overlaps(code, part, lists, shift);
       for (int lane = 0; lane < 32; lane++)
         if (!(dropped >> lane & 1) && overlaps.distance(lane, min_overlap, full_overlap) <= within)
           found[blockIdx.x * WORDS + threadIdx.x] = 1;

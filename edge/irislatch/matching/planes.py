@@ -7,8 +7,8 @@ templates. The last plane stays empty, and pads the lists of planes that a probe
 from functools import cache
 
 import numpy as np
-from numba import njit
 
+from irislatch.jit import compiled
 from irislatch.template import WORD_BITS, CodeFormat
 
 LANES = 256
@@ -16,8 +16,6 @@ WORDS = LANES // WORD_BITS
 CODE, MASK = 0, 1
 FIRST_TIER = 512  # planes
 GROUP = 16  # pairs of planes that are added in one go
-
-compiled = njit(cache=True, nogil=True, error_model="numpy")
 
 
 def block_shape(code: CodeFormat, words: int = WORDS) -> tuple[int, int, int]:
@@ -40,8 +38,10 @@ def plane_positions(code: CodeFormat) -> np.ndarray:
     tiers = 1 << max(min(code.bits // FIRST_TIER, columns).bit_length() - 1, 0)
     halvings = np.array([int(f"{phase:0{tiers.bit_length()}b}"[::-1], 2) for phase in range(tiers)])
     tier = halvings[(column + row * (3 * tiers // 8 | 1) + feature * (tiers // 2)) % tiers] // 2
-    exposure = (row + 0.5) / rows + 0.5 * np.cos(2 * np.pi * (column + 0.5) / columns).clip(0)
-    return np.argsort(np.round(tier + exposure, 6), kind="stable").astype(np.int32)
+    outward, height = (row + 0.5) / rows, np.cos(2 * np.pi * (column + 0.5) / columns)
+    under_a_lid = (0.4 + 0.6 * outward) * np.maximum(height, -0.68 * height) > 0.5
+    rank = tier + np.round(outward, 6) + tiers * under_a_lid
+    return rank.argsort(kind="stable").astype(np.int32)
 
 
 @compiled

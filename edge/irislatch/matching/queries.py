@@ -17,13 +17,14 @@ class Query(NamedTuple):
 
 
 class Shortcut(NamedTuple):
-    """The first pass, with such lists for each span of shifts."""
+    """The first pass, with such lists for each pair of shifts."""
 
     planes: np.ndarray
     counts: np.ndarray
-    span: int
-    stages: np.ndarray
+    paired: np.ndarray
+    single: np.ndarray
     within: float
+    usual_words: int  # how far into a block it nearly always reads
 
 
 def query_for(format: CodeFormat, probe: Template) -> Query:
@@ -32,8 +33,12 @@ def query_for(format: CodeFormat, probe: Template) -> Query:
 
 
 def shortcut_for(query: Query, probe: Template, within: float) -> Shortcut:
-    span, stages = first_pass(within)
-    return Shortcut(*(query[:2] if span == 1 else _lists(probe, span)), span, stages, float(within))
+    (planes, counts), (paired, single) = _lists(probe, 2), first_pass(within)
+    usual, bits = (planes, paired[:2, 0]) if len(paired) else (query.planes, single[:2, 0])
+    last = min(int(bits.max(initial=2)) // 2, counts.min() if len(paired) else query.counts.min())
+    return Shortcut(
+        planes, counts, paired, single, float(within), int(usual[..., max(last - 1, 0)].mean())
+    )
 
 
 def _lists(probe: Template, span: int) -> tuple[np.ndarray, np.ndarray]:

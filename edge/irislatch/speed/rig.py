@@ -78,12 +78,7 @@ class Rig:
             self.encoder.bundle.manifest,
             CodeModel.load(bundle_folder("default") / MODEL_FILE),
         )
-        rings = np.resize(
-            model.ring_correlations, manifest.code.shape[0] * manifest.code.shape[1]
-        ).tolist()
-        codes = CalibratedCodes(
-            model.model_copy(update={"code": manifest.code, "ring_correlations": rings})
-        )
+        codes = CalibratedCodes(model.model_copy(update={"code": manifest.code}))
         require_memory(scenario := Scenario(codes, size, 1, 1, EYES, manifest.calibration))
         return scenario
 

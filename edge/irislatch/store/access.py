@@ -1,6 +1,5 @@
 """API keys, and the delays that follow failed attempts (NIST SP 800-63B, section 5.2.3)."""
 
-import hashlib
 import math
 import secrets
 import sqlite3
@@ -27,9 +26,10 @@ class ApiKey:
 
 @dataclass
 class ApiKeys:
-    """Only their hashes are kept. They are 256 random bits, so a fast hash is enough."""
+    """Only a keyed hash is kept, of the secret and its role, so that no row can be forged."""
 
     database: sqlite3.Connection
+    key: Key
     audit: Audit
 
     def add(self, role: str, name: str | None = None) -> tuple[ApiKey, str]:
@@ -40,7 +40,7 @@ class ApiKeys:
         if any(key.name == name for key in self.all()):
             raise IrisError(f"There is already a key named {name!r}")
         secret = f"irl_{secrets.token_urlsafe(32)}"
-        row = [_digest(secret), name, role, self.audit.clock.system]
+        row = [self.key.tag(f"{role} key", secret), name, role, self.audit.clock.system]
         self.database.execute("INSERT INTO api_keys VALUES (?, ?, ?, ?)", row)
         self.audit.record("key_added", detail=f"{name} ({role})")
         return self._select("WHERE name = ?", name)[0], secret
@@ -54,7 +54,9 @@ class ApiKeys:
         return self._select("ORDER BY created")
 
     def find(self, secret: str) -> ApiKey | None:
-        return next(iter(self._select("WHERE digest = ?", _digest(secret))), None)
+        tags = ((self.key.tag(f"{role} key", secret), role) for role in get_args(Role))
+        found = (key for tag in tags for key in self._select("WHERE digest = ? AND role = ?", *tag))
+        return next(found, None)
 
     def _select(self, clause: str, *values: object) -> list[ApiKey]:
         rows = self.database.execute(f"SELECT name, role, created FROM api_keys {clause}", values)
@@ -98,7 +100,3 @@ class Lockouts:
 
     def _tag(self, subject: str) -> bytes:
         return self.key.tag("subject", subject)
-
-
-def _digest(secret: str) -> bytes:
-    return hashlib.sha256(secret.encode(errors="replace")).digest()

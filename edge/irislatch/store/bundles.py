@@ -1,11 +1,11 @@
 """The store's own copies of the bundles that made its templates."""
 
-import hashlib
 import sqlite3
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from irislatch.inference.bundle import MANIFEST, Bundle
+from irislatch.store.key import BrokenSeal, Key
 
 
 class KeptBundle(NamedTuple):
@@ -16,6 +16,7 @@ class KeptBundle(NamedTuple):
 @dataclass
 class Bundles:
     database: sqlite3.Connection
+    key: Key
 
     def current(self) -> str | None:
         """The code ID of new enrollments."""
@@ -27,7 +28,10 @@ class Bundles:
 
     def load(self, code_id: str) -> Bundle:
         query = "SELECT name, content FROM networks WHERE code_id = ?"
-        return Bundle.read(dict(self.database.execute(query, [code_id])).__getitem__, "the store")
+        files = dict(self.database.execute(query, [code_id]))
+        if self._digest(code_id, files.get(MANIFEST, b"")) != self.kept()[code_id].digest:
+            raise BrokenSeal("its bundle is damaged or was tampered with")
+        return Bundle.read(files.__getitem__, "the store")
 
     def keep(self, bundle: Bundle) -> None:
         """In place of any with the same code. The first one becomes the current."""
@@ -35,7 +39,7 @@ class Bundles:
         self.database.execute(
             "INSERT INTO bundles (code_id, digest) VALUES (?, ?)"
             " ON CONFLICT (code_id) DO UPDATE SET digest = excluded.digest",
-            [code_id, hashlib.sha256(files[MANIFEST]).hexdigest()],
+            [code_id, self._digest(code_id, files[MANIFEST])],
         )
         rows = [(code_id, *file) for file in files.items()]
         self.database.executemany("REPLACE INTO networks VALUES (?, ?, ?)", rows)
@@ -52,3 +56,7 @@ class Bundles:
         self.database.execute(
             "DELETE FROM bundles WHERE retiring AND code_id NOT IN (SELECT code_id FROM irises)"
         )
+
+    def _digest(self, code_id: str, manifest: bytes) -> str:
+        """The manifest holds the thresholds, and the networks' hashes."""
+        return self.key.tag(f"bundle {code_id}", manifest.hex()).hex()

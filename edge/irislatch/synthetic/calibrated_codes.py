@@ -4,6 +4,7 @@ An eye is a smooth random field. A sample adds noise, turns it, takes its signs 
 masks what is fragile or under the lids.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,55 +16,53 @@ from pydantic import BaseModel, Field, ValidationError
 
 from irislatch.errors import IrisError, describe_invalid
 from irislatch.files import read_text
-from irislatch.matching.planes import compiled
+from irislatch.jit import compiled
 from irislatch.synthetic.draws import bell, child, fill
 from irislatch.template import WORD_BITS, CodeFormat
 
 MODEL_FILE = "synthetic.json"
 SHARED_FIELDS = 4
 COARSE_COLUMNS = 16
-REACH = 3  # columns to each side that the smoothing takes in
+SECTORS = 16
+BYTE_SPREAD = 73.9
+REACH = 4  # rows and columns to each side that the filter takes in
 Share = Annotated[float, Field(ge=0, le=1)]
+Taps = Annotated[list[float], Field(min_length=REACH + 1, max_length=REACH + 1)]
 
 
 class CodeModel(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     """Statistics of a set of templates. None of them is any one eye's."""
 
     code: CodeFormat
-    smoothness: Share  # how alike neighboring columns are
-    ring_correlations: list[Annotated[float, Field(ge=-1, le=1)]]  # of each row with the last
+    column_taps: Taps  # of the filter that makes a field from white noise, from its middle outward
+    row_taps: Taps
+    twinning: Share  # how much each feature repeats the one before
     bias: Share  # of a coarse pattern that all eyes share
     kinship: Share  # how much eyes draw on a few shared fields, which makes look-alikes
     noise: float = Field(ge=0)  # of a typical sample, over the eye's own field
     noise_spread: float = Field(ge=0)
     rotation: float = Field(ge=0)  # columns
     fragile_band: float = Field(ge=0)  # in spreads of the field
-    visibility: list[list[Share]] = Field(min_length=1)  # by band of rows and sector of columns
+    visibility: list[Annotated[list[Share], Field(min_length=SECTORS, max_length=SECTORS)]] = Field(
+        min_length=1
+    )  # by band of rows and sector of columns
     open_shares: list[Share] = Field(min_length=2)  # at even steps from -3 to 3 spreads
 
     @classmethod
     def load(cls, path: Path) -> "CodeModel":
         try:
-            model = cls.model_validate_json(read_text(path))
-            features, rows, _ = model.code.shape
-            if (
-                len(model.ring_correlations) == features * rows
-                and len({*map(len, model.visibility)}) == 1
-            ):
-                return model
-            cause = "its tables do not fit its code"
-        except IrisError as error:
-            cause = str(error).removeprefix(f"Cannot read {path}: ")
+            return cls.model_validate_json(read_text(path))
         except ValidationError as error:
-            cause = describe_invalid(error)
-        raise IrisError(f"Cannot read {path}: {cause}. `irislatch synth fit` makes such a file")
+            raise IrisError(f"Cannot read {path}: {describe_invalid(error)}") from None
 
 
 class _Recipe(NamedTuple):
-    taps: np.ndarray
-    rings: np.ndarray
+    column_taps: np.ndarray
+    row_taps: np.ndarray
     exposure: np.ndarray  # the share of the bits that lids hide later than this one
     open_shares: np.ndarray
+    rows: int  # of one feature
+    twinning: float
     bias: float
     kinship: float
     noise: float
@@ -90,17 +89,22 @@ class CalibratedCodes:
     @cached_property
     def _recipe(self) -> _Recipe:
         model, (features, rows, columns) = self.model, self.format.shape
-        taps = np.array([model.smoothness ** (step * step) for step in range(-REACH, REACH + 1)])
         grid = np.round(np.array(model.visibility) * 255).astype(np.uint8)
         visibility = cv2.resize(grid, (columns, rows), interpolation=cv2.INTER_LINEAR_EXACT)
         ranks = (~visibility).argsort(axis=None, kind="stable").argsort().reshape(rows, columns)
         return _Recipe(
-            (taps / np.sqrt(np.sum(taps**2) * (256**2 - 1) / 12)).astype(np.float32),
-            np.array(model.ring_correlations, np.float32),
+            _unit_filter(model.column_taps) / np.float32(BYTE_SPREAD),
+            _unit_filter(model.row_taps),
             np.tile(ranks / ranks.size, (features, 1)).astype(np.float32),
             np.array(model.open_shares),
-            *(float(getattr(model, name)) for name in _Recipe._fields[4:]),
+            rows,
+            *(float(getattr(model, name)) for name in _Recipe._fields[5:]),
         )
+
+
+def _unit_filter(taps: list[float]) -> np.ndarray:
+    both_ways = np.array([*taps[:0:-1], *taps])
+    return (both_ways / math.hypot(*both_ways, 1e-9)).astype(np.float32)
 
 
 @compiled
@@ -108,7 +112,7 @@ def _draw_codes(
     seed: np.uint64, recipe: _Recipe, eyes: np.ndarray, samples: np.ndarray, words: np.ndarray
 ) -> None:
     rows, columns = recipe.exposure.shape
-    draws = np.empty((rows * (columns + 2 * REACH) + 7) // 8, np.uint64)
+    draws = np.empty((recipe.rows + 2 * REACH) * (columns + 2 * REACH) // 8 + 1, np.uint64)
     shared = np.empty((SHARED_FIELDS, rows, columns), np.float32)
     own, noise = np.empty_like(recipe.exposure), np.empty_like(recipe.exposure)
     for number in range(SHARED_FIELDS):  # part of the model, so the same for every seed
@@ -163,24 +167,31 @@ def _add(weight: float, field: np.ndarray, total: np.ndarray) -> None:
 
 @compiled
 def _draw_field(key: np.uint64, recipe: _Recipe, draws: np.ndarray, field: np.ndarray) -> None:
-    """Unit spread; smooth along each row, and correlated from row to row."""
-    fill(key, draws)
-    rows, columns = field.shape
-    octets, white = draws.view(np.uint8), np.empty(columns + 2 * REACH, np.float32)
-    for row in range(rows):
-        for column in range(len(white)):
-            white[column] = np.float32(octets[np.uint32(row * len(white) + column)]) - np.float32(
-                127.5
-            )
-        kept = recipe.rings[row] if row else np.float32(0)
-        fresh = np.float32(np.sqrt(1 - kept * kept))
-        for column in range(columns):
-            smooth = np.float32(0)
-            for tap in range(2 * REACH + 1):
-                smooth += recipe.taps[tap] * white[column + tap]
-            field[row, column] = fresh * smooth
-        for column in range(columns if row else 0):
-            field[row, column] += kept * field[row - 1, column]
+    """Filtered noise of unit spread, with the features' rows one below the other."""
+    columns, octets = field.shape[1], draws.view(np.uint8)
+    white = np.empty(columns + 2 * REACH, np.float32)
+    across = np.empty((recipe.rows + 2 * REACH, columns), np.float32)
+    kept, fresh = np.float32(recipe.twinning), np.float32(np.sqrt(1 - recipe.twinning**2))
+    for top in range(0, len(field), recipe.rows):
+        fill(child(key, top), draws)
+        for row in range(len(across)):
+            start = np.uint64(row * len(white))
+            for column in range(len(white)):
+                white[column] = np.float32(octets[start + np.uint64(column)]) - np.float32(127.5)
+            for column in range(columns):
+                total = np.float32(0)
+                for tap in range(2 * REACH + 1):
+                    total += recipe.column_taps[tap] * white[column + tap]
+                across[row, column] = total
+        for row in range(recipe.rows):
+            for column in range(columns):
+                total = np.float32(0)
+                for tap in range(2 * REACH + 1):
+                    total += recipe.row_taps[tap] * across[row + tap, column]
+                field[top + row, column] = total
+            for column in range(columns if top else 0):
+                twin = field[top + row - recipe.rows, column]
+                field[top + row, column] = fresh * field[top + row, column] + kept * twin
 
 
 @compiled

@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from irislatch.errors import IrisError
-from irislatch.matching.planes import compiled
+from irislatch.jit import compiled
 from irislatch.synthetic.draws import child, fill, uniform
 from irislatch.template import CodeFormat
 

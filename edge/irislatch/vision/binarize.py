@@ -1,5 +1,6 @@
 """From FeatNet's features to bits."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -21,7 +22,7 @@ def binarize(
     features: np.ndarray, visible: np.ndarray, rule: Binarization, format: CodeFormat
 ) -> Template:
     """A bit is 1 above the visible mean. Bits that are hidden, or near that mean, are masked."""
-    if not (np.isfinite(features).all() and np.isfinite(visible).all()):
+    if not math.isfinite(features.sum() + visible.sum()):
         raise IrisError("The bundle's networks gave values that are not numbers")
     seen = shrink(visible, format.shape[1:]) > 0.5
     axes = (-1,) if rule.mean_of == "row" else (-2, -1)

@@ -68,5 +68,6 @@ def texture(strip: np.ndarray, boundaries: Boundaries, visible: np.ndarray) -> f
     seen = (shrink(visible, shape) > 0.5).view(np.uint8)
     clear = cv2.erode(seen, np.ones((2, 11), np.uint8))[rim + 1 : -rim]
     inner, outer = detail[rim : -rim - 1], detail[rim + 1 : -rim]
-    alike, unlike = (cv2.mean(np.abs(each), clear)[0] for each in (inner + outer, inner - outer))
+    count = max(cv2.countNonZero(clear), 1)
+    alike, unlike = (cv2.norm(inner, each, cv2.NORM_L1, clear) / count for each in (-outer, outer))
     return math.sqrt(max(alike**2 - CHANCE * unlike**2, 0) * math.pi / 8)

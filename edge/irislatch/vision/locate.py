@@ -21,7 +21,7 @@ SETTLED = 0.15  # a close-up is good enough if the iris was this near to where i
 WIDEST_SURE_VIEW = 800  # pixels; in a wider one, a small iris is a speck
 TILE_STEP = 0.75  # of a tile's side, so that tiles overlap
 EYE_SPACING = 10.7  # iris radii: 63 mm between the pupils, over 5.9 mm
-MIN_ROUNDNESS = 0.75
+MIN_ROUNDNESS, SURE_ROUNDNESS = 0.75, 0.955
 RIM = np.ones((5, 5), np.uint8)
 MAP_GRID = pixel_grid(MAP_SIZE, MAP_SIZE)
 
@@ -126,10 +126,22 @@ def _zoom_in(frame: Pyramid, locator: Locator, iris: Circle) -> Sighting:
         if iris.distance_to(expected) + abs(iris.radius - expected.radius) < SETTLED * iris.radius:
             break
     pupil = _strongest_disc(maps[0])
-    is_round = min(_roundness(maps[0], pupil), _roundness(maps[1], limbus)) >= MIN_ROUNDNESS
-    if not is_round or pupil.distance_to(limbus) + pupil.radius > 0.95 * limbus.radius:
+    roundness = min(_roundness(maps[0], pupil), _roundness(maps[1], limbus))
+    if roundness < MIN_ROUNDNESS or pupil.distance_to(limbus) + pupil.radius > 0.95 * limbus.radius:
         raise CaptureRejected("no_eye")
-    return Sighting(Boundaries(view.to_frame(pupil), iris), view, maps)
+    boundaries = Boundaries(view.to_frame(pupil), iris)
+    if roundness < SURE_ROUNDNESS:
+        with suppress(CaptureRejected):
+            boundaries = _second_opinion(frame, locator, boundaries)
+    return Sighting(boundaries, view, maps)
+
+
+def _second_opinion(frame: Pyramid, locator: Locator, first: Boundaries) -> Boundaries:
+    """The mean of the first and of a look in a mirror, which errs in other ways."""
+    view = View.close_up(first.iris)
+    maps = locator(cv2.flip(look(frame, view), 1))
+    second = [view.to_frame(_strongest_disc(cv2.flip(each, 1))) for each in maps[:2]]
+    return Boundaries(*(Circle(*circle) for circle in np.mean([first, second], axis=0).tolist()))
 
 
 def look(frame: Pyramid, view: View) -> np.ndarray:

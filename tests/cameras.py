@@ -64,7 +64,8 @@ def streaming(webcam):
             with suppress(OSError):
                 while webcam.grab():
                     jpeg = cv2.imencode(".jpg", webcam.retrieve()[1])[1].tobytes()
-                    head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(jpeg)}\r\n\r\n"
+                    kind, length = "Content-Type: image/jpeg", f"Content-Length: {len(jpeg)}"
+                    head = f"--frame\r\n{kind}\r\n{length}\r\n\r\n"
                     self.wfile.write(head.encode() + jpeg + b"\r\n")
 
         def log_message(self, *_):

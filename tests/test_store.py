@@ -62,20 +62,18 @@ def test_a_bad_key_is_an_error_and_never_a_new_key(store, eye, content, cause):
 @pytest.mark.parametrize(
     "swap",
     [
-        ["UPDATE irises SET person = 3 - person"],
-        ["UPDATE irises SET sealed = (SELECT sealed FROM irises WHERE person = 2)"],
-        ["UPDATE irises SET eye = 'right'"],
-        [
-            "UPDATE networks SET content = CAST(replace(content, '0.3', '0.4') AS BLOB) WHERE name = 'bundle.json'"
-        ],
-        ["UPDATE people SET sealed = (SELECT sealed FROM people WHERE number = 2)"],
+        "UPDATE irises SET person = 3 - person",
+        "UPDATE irises SET sealed = (SELECT sealed FROM irises WHERE person = 2)",
+        "UPDATE irises SET eye = 'right'",
+        "UPDATE networks SET content = CAST(content || ' ' AS BLOB) WHERE name = 'bundle.json'",
+        "UPDATE people SET sealed = (SELECT sealed FROM people WHERE number = 2)",
     ],
 )
 def test_a_swapped_row_fails(store, eye, swap):
     with Verifier(store) as verifier:
         verifier.enroll("victim", eye(1), "left")
         verifier.enroll("intruder", eye(2), "left")
-    sql(store, *swap)
+    sql(store, swap)
     with Verifier(store) as verifier, pytest.raises(IrisError, match="tampered"):
         verifier.verify("victim", eye(2, 1))
 

@@ -148,20 +148,18 @@ def test_every_stage_runs_in_mixed_precision(manifest, tmp_path, monkeypatch):
 def test_only_precisions_that_make_no_more_errors_are_kept(
     cli, manifest, tmp_path, monkeypatch, eye
 ):
-    to_int8 = precision._to_8_bits
+    to_8_bits = precision._to_8_bits
 
-    def with_wrong_ranges(graph, calls, form):
-        is_feat_net = len(calls[0]) == 2
-        return to_int8(
-            graph,
-            [(strip, mask * 500) for strip, mask in calls]
-            if is_feat_net and form == "int8"
-            else calls,
-            form,
-        )
+    def with_opposite_bits(graph, calls, form):
+        """As good as ever among its own templates, and useless with those of FP32."""
+        model = onnx.load_from_string(to_8_bits(graph, calls, form))
+        if form == "int8" and model.graph.output[0].name == "features":
+            model.graph.node.append(onnx.helper.make_node("Neg", ["features"], ["opposite"]))
+            model.graph.output[0].name = "opposite"
+        return model.SerializeToString()
 
     monkeypatch.setattr(precision, "RANGE_IMAGES", 6)
-    monkeypatch.setattr(precision, "_to_8_bits", with_wrong_ranges)
+    monkeypatch.setattr(precision, "_to_8_bits", with_opposite_bits)
     write_manifest(few := manifest.with_name("few.csv"), read_manifest(manifest, "all")[:30])
     shipped = Bundle.load()
     Bundle(shipped.manifest, {}).with_networks({n: shipped.graph(n) for n in NETWORKS}).save(

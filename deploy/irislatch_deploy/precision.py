@@ -23,6 +23,7 @@ from irislatch.inference.bundle import MASK_NET, NETWORKS, Bundle, graph_name
 from irislatch.inference.check_inputs import Inputs, add_inputs
 from irislatch.inference.onnx_runner import OnnxRunner
 from irislatch.manifest import Sample
+from irislatch.template import Template
 from irislatch.vision.pyramid import Pyramid
 
 RANGE_IMAGES = 200  # that set INT8's ranges
@@ -54,8 +55,8 @@ class Trial:
         return max(self.failures, self.mixed_failures) <= allowed
 
 
-def lightened(bundle: Bundle, precision: str, samples: Sequence[Sample]) -> Bundle:
-    """With its graphs in this precision too. `samples` show INT8 what to expect."""
+def lighter_graphs(bundle: Bundle, precision: str, samples: Sequence[Sample]) -> dict[str, bytes]:
+    """By file name. `samples` show the 8-bit forms what to expect."""
     if precision == "fp16":
         graphs = {name: _to_fp16(bundle.graph(name)) for name in NETWORKS}
     else:
@@ -63,19 +64,21 @@ def lightened(bundle: Bundle, precision: str, samples: Sequence[Sample]) -> Bund
         graphs = {
             name: _to_8_bits(bundle.graph(name), inputs[name], precision) for name in NETWORKS
         }
-    return bundle.with_networks({graph_name(name, precision): graphs[name] for name in graphs})
+    return {graph_name(name, precision): graph for name, graph in graphs.items()}
 
 
-def try_precision(
-    bundle: Bundle, precision: str, samples: Sequence[Sample], progress: Progress
-) -> Trial:
-    exact, light = (
-        [each.outcome for each in encode_set(Encoder(bundle, precision=name), samples, progress)]
-        for name in ("fp32", precision)
-    )
-    scores = [score_pairs(samples, outcomes) for outcomes in (exact, light)]
-    mixed = score_pairs(samples, exact, probes=light)
-    return Trial(precision, len(mixed.genuine), *map(_failures, (*scores, mixed)))
+def try_precisions(
+    bundle: Bundle, precisions: Sequence[str], samples: Sequence[Sample], progress: Progress
+) -> Iterator[Trial]:
+    def encoded(precision: str) -> list[Template | str]:
+        encoder = Encoder(bundle, precision=precision)
+        return [each.outcome for each in encode_set(encoder, samples, progress)]
+
+    reference = score_pairs(samples, exact := encoded("fp32"))
+    for precision in precisions:
+        light = encoded(precision)
+        scores = reference, score_pairs(samples, light), score_pairs(samples, exact, probes=light)
+        yield Trial(precision, len(reference.genuine), *map(_failures, scores))
 
 
 def _failures(scores: Scores) -> int:
@@ -130,11 +133,9 @@ class _Reader(quantization.CalibrationDataReader):
 def _real_inputs(bundle: Bundle, samples: Sequence[Sample]) -> Inputs:
     if not samples:
         raise IrisError("INT8 needs training rows, from which to take its ranges")
-    encoder, manifest, mask_net = (
-        Encoder(bundle),
-        bundle.manifest,
-        OnnxRunner(bundle.graph(MASK_NET), 1),
-    )
+    encoder = Encoder(bundle)
+    manifest = bundle.manifest
+    mask_net = OnnxRunner(bundle.graph(MASK_NET), 1)
     inputs: Inputs = {name: [] for name in NETWORKS}
     for sample in samples[:: len(samples) // RANGE_IMAGES + 1]:
         with suppress(CaptureRejected):

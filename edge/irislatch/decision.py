@@ -1,5 +1,6 @@
 """What the verifier answers, and the rules that every interface shares."""
 
+import math
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Literal
@@ -31,6 +32,13 @@ class Decision:
     @classmethod
     def retry(cls, reason: Reason, subject: str | None = None) -> "Decision":
         return cls("retry", subject, reason=reason, advice=ADVICE[reason])
+
+    @property
+    def margin(self) -> float:
+        """How far past the threshold it is. Only this compares between codes."""
+        if self.distance is None or self.threshold is None:
+            return math.inf
+        return self.distance - self.threshold
 
     def __bool__(self) -> bool:
         return self.outcome == "match"

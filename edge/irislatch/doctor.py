@@ -48,11 +48,8 @@ def _models(settings: Settings, _: Verifier) -> str:
         one, again, other = (
             encoder.encode(render_eye(n // 2, Shot(seed=n)).image) for n in (2, 3, 4)
         )
-        if (
-            not compare(one, again).distance
-            <= encoder.threshold(1e-3)
-            < compare(one, other).distance
-        ):
+        same, different = compare(one, again).distance, compare(one, other).distance
+        if not same <= encoder.threshold(1e-3) < different:
             raise IrisError(f"Code {encoder.code_id} cannot tell two rendered eyes apart")
         return f"code {encoder.code_id} tells rendered eyes apart"
 

@@ -92,9 +92,8 @@ class Verifier:
 
     def verify(self, subject: str, image: ImageSource) -> Decision:
         """Is this the subject's eye?"""
-        if not self._is_guarded:
-            self.subject(subject)
-        return self.decide(self.probes(image), subject)
+        known = normalize(subject) if self._is_guarded else self.subject(subject).subject
+        return self.decide(self.probes(image), known)
 
     def identify(self, image: ImageSource) -> Decision:
         """Whose eye is this? The threshold tightens as the store grows."""
@@ -185,10 +184,10 @@ class Verifier:
             if self._is_guarded and finding.decision.reason == "too_little_overlap":
                 # An ID that nobody has could never get this answer.
                 finding = finding._replace(decision=Decision("no_match", subject))
-        missing = {each.capture.eye for each in probes} - {
-            each.capture.eye for each in judge.probes
-        }
-        missing_eye = min(missing - {"unknown"}, default=None)
+        seen = {"unknown", *(probe.capture.eye for probe in judge.probes)}
+        missing_eye = next(
+            (each.capture.eye for each in probes if each.capture.eye not in seen), None
+        )
         return finding._replace(decision=replace(finding.decision, missing_eye=missing_eye))
 
     def _claimed(self, records: Records, subject: str | None) -> Person | None:
@@ -202,14 +201,14 @@ class Verifier:
             raise
 
     def _record(self, judge: Judge, finding: Finding, claimed: str | None) -> Decision:
-        records, (decision, person, _) = judge.records, finding
+        records, (decision, person, nearest) = judge.records, finding
         records.audit.record(
             "verify" if claimed else "identify", person, decision.outcome, decision.reason or ""
         )
-        if decision and person:
+        if decision and person and nearest:
             records.lockouts.clear(person.details.subject)
             records.people.mark_used(person, records.clock.trusted or records.clock.system)
-            judge.move_on(finding)
+            judge.move_on(person, *nearest)
         elif claimed and self._is_guarded and decision.outcome == "no_match":
             records.lockouts.fail(claimed)
         return decision

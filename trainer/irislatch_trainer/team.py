@@ -33,9 +33,8 @@ class Team:
         if self.size > 1:
             gradients = [each.grad for each in network.parameters() if each.grad is not None]
             distributed.all_reduce(total := torch.cat([each.reshape(-1) for each in gradients]))
-            for gradient, part in zip(
-                gradients, total.split([g.numel() for g in gradients]), strict=True
-            ):
+            parts = total.split([each.numel() for each in gradients])
+            for gradient, part in zip(gradients, parts, strict=True):
                 gradient.copy_(part.view(gradient.shape) / self.size)
 
     def share_statistics(self, network: nn.Module) -> None:

@@ -121,9 +121,10 @@ def _taps(code: np.ndarray, mask: np.ndarray) -> list[float]:
 
 
 def _rotation(scores: Scores, outcomes: Sequence[Template | str]) -> float:
-    turns = []
-    for first, second, _ in scores.compared_mates[:MAX_TEMPLATES].tolist():
-        one, other = outcomes[first], outcomes[second]
-        assert isinstance(one, Template) and isinstance(other, Template)  # noqa: PT018
-        turns.append(np.argmin(distances_by_shift(one, other)) - one.format.max_shift)
+    usable = {n: each for n, each in enumerate(outcomes) if isinstance(each, Template)}
+    turns = [
+        np.argmin(distances_by_shift(usable[first], usable[second]))
+        - usable[first].format.max_shift
+        for first, second, _ in scores.compared_mates[:MAX_TEMPLATES].tolist()
+    ]
     return round(float(np.sqrt(np.mean(np.square(turns)) / 2)), 2)

@@ -39,37 +39,44 @@ class IndexResult:
 
 def compare_indexes(name: str, subjects: int, probes: int, seed: int) -> Iterator[IndexResult]:
     """Each method at the setting, of how much it proposes, that gives it the best tau."""
-    codes, asking = PaperCodes(ENVIRONMENTS[name], seed), np.arange(min(probes, subjects))
+    codes, asking = (
+        PaperCodes(ENVIRONMENTS[name], seed),
+        np.unique(np.arange(probes) * subjects // probes),
+    )
     eyes, samples = np.divmod(np.arange(subjects * ENROLLED_SAMPLES), ENROLLED_SAMPLES)
     gallery, queries = templates(codes, eyes, samples), templates(codes, asking, ENROLLED_SAMPLES)
 
     def result(method: str, hits: np.ndarray, penetrations: np.ndarray) -> IndexResult:
         taus = np.sqrt(hits * (1 - penetrations).clip(0))
-        best, published = taus.argmax(), dict(zip(ENVIRONMENTS, PUBLISHED.get(method, ())))  # noqa: B905
+        best = taus.argmax()
+        published = dict(zip(ENVIRONMENTS, PUBLISHED.get(method, ()), strict=False))
         hit_rate, penetration, tau = (float(each[best]) for each in (hits, penetrations, taus))
         return IndexResult(name, method, hit_rate, penetration, tau, published.get(name))
 
     bits, asked = _bits(gallery), _bits(queries)
     for method, build in INDEXES.items():
         index, mates, everyone = build(bits), np.zeros(LEVELS), np.zeros(LEVELS)
-        for subject, probe in enumerate(asked):
+        for subject, probe in zip(asking, asked, strict=True):
             affinity = index.affinity(probe)
             mates[affinity[eyes == subject].max()] += 1
             everyone += np.bincount(affinity, minlength=LEVELS)
         yield result(method, *(each[::-1].cumsum() / each.sum() for each in (mates, everyone)))
-    yield result("irislatch", *_our_search(gallery, queries))
+    yield result("irislatch", *_our_search(gallery, queries, asking))
     blind = np.linspace(0, 1, 101)
     yield result("Chance", 1 - (1 - blind) ** ENROLLED_SAMPLES, blind)
 
 
-def _our_search(gallery: list[Template], probes: list[Template]) -> np.ndarray:
+def _our_search(gallery: list[Template], probes: list[Template], asking: np.ndarray) -> np.ndarray:
     """For each reach, the hit rate and the share of the gallery that gets a full comparison."""
     blocks = Blocks(gallery[0].format, threads=1)
     blocks.append(b"".join(template.packed for template in gallery))
     figures = []
     for within in filter(lambda reach: len(first_pass(reach).single), REACHES):
         lists = [blocks.shortlist(probe, within)[0] for probe in probes]
-        hits = [subject in slots // ENROLLED_SAMPLES for subject, slots in enumerate(lists)]
+        hits = [
+            subject in slots // ENROLLED_SAMPLES
+            for subject, slots in zip(asking, lists, strict=True)
+        ]
         figures.append([np.mean(hits), np.mean(list(map(len, lists))) / len(gallery)])
     return np.array(figures).T.clip(0, 1)
 

@@ -1,6 +1,7 @@
 """What happens on this device with a gallery of a given size? Asked of synthetic codes."""
 
 import math
+import operator
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -103,24 +104,23 @@ def impostor_tail(codes: Population) -> tuple[Tail, Calibration]:
 
 def measure_errors(scenario: Scenario, tail: Tail, progress: Progress, spread: Spread) -> Errors:
     """Shard by shard, so that neither memory nor the number of machines changes the result."""
-    shards, nearest = (
-        scenario.shards(SHARD),
-        [list[Candidate]() for _ in range(2 * scenario.probes)],
-    )
+    shards = scenario.shards(SHARD)
+    nearest = [list[Candidate]() for _ in range(2 * scenario.probes)]
     searched = spread(partial(_search_shard, scenario), shards)
     for part in progress.track(searched, len(shards), description=f"search {scenario.size:,}"):
         for best, more in zip(nearest, part, strict=True):
             best[:] = sorted(best + more, key=lambda candidate: candidate.distance)[:2]
 
-    people = [person for person, _ in scenario.mates()]
+    people = [[person] for person, _ in scenario.mates()]
+    first = [[each.key for each in best[:1]] for best in nearest]
     answers = [identified(best, scenario.threshold) for best in nearest]
     false_positives = sum(len(answer) == 1 for answer in answers[len(people) :])
     expected = -math.expm1(-scenario.templates * tail.rate_at(scenario.threshold))
     is_measured = false_positives >= MIN_ERRORS
     return Errors(
         threshold=scenario.threshold,
-        rank1=_share([[c.key for c in best[:1]] == [who] for best, who in zip(nearest, people)]),  # noqa: B905
-        fnir=_share([answer != [who] for answer, who in zip(answers, people)]),  # noqa: B905
+        rank1=sum(map(operator.eq, first, people)) / len(people),
+        fnir=sum(map(operator.ne, answers, people)) / len(people),
         fpir=false_positives / scenario.probes if is_measured else expected,
         fpir_extrapolated=not is_measured,
         false_positives=false_positives,
@@ -184,7 +184,3 @@ def _search_shard(scenario: Scenario, people: range) -> list[list[Candidate]]:
     probes = [(probe, reach(person, probe)) for person, probe in scenario.mates()]
     probes += [(probe, scenario.threshold) for probe in scenario.strangers()]
     return [gallery.search(probe, top=2, within=within) for probe, within in probes]
-
-
-def _share(flags: list[bool]) -> float:
-    return sum(flags) / len(flags)

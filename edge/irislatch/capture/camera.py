@@ -52,9 +52,8 @@ class Camera:
         while not self._stopped.is_set():
             try:
                 with closing(self.source.frames()) as frames:
-                    for frame in lit(
-                        self._moving(frames if self.source.is_live else self._paced(frames))
-                    ):
+                    timely = frames if self.source.is_live else self._paced(frames)
+                    for frame in lit(self._moving(timely)):
                         with self._arrived:
                             self._newest = frame
                             self._arrived.notify_all()

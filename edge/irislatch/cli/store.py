@@ -156,10 +156,8 @@ def left(
     """List who has not yet moved to the new weights."""
     with open_store(store) as verifier:
         verifier.store.require_exists()
-        dropped, waiting = (
-            drop_old and verifier.admin.finish_upgrade(),
-            verifier.admin.left_behind(),
-        )
+        dropped = drop_old and verifier.admin.finish_upgrade()
+        waiting = verifier.admin.left_behind()
     lines = [*waiting, f"{counted(len(waiting), 'subject')} left to move"]
     lines += [f"Dropped {counted(dropped, 'old template')}"] * drop_old
     report(as_json, {"left": waiting, "dropped": int(dropped)}, "\n".join(lines))

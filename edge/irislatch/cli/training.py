@@ -91,18 +91,22 @@ def quantize(
     require_extra("train", "onnx")
     from irislatch.inference.bundle import PRECISIONS, Bundle
     from irislatch.manifest import read_manifest
-    from irislatch_deploy.precision import Trial, lightened, try_precision
+    from irislatch_deploy.precision import lighter_graphs, try_precisions
 
     if unknown := set(names := precision.split(",")) - set(PRECISIONS[1:]):
         raise IrisError(f"The precision must be fp16, int8 or uint8, not {min(unknown)!r}")
     ranges = [s for path in manifests for s in read_manifest(path, "train", may_be_empty=True)]
     tests = {path.name: read_manifest(path, "test") for path in manifests}
-    kept, trials = Bundle.load(bundle or "default"), list[tuple[str, Trial]]()
+    kept = Bundle.load(bundle or "default")
+    graphs = {name: lighter_graphs(kept, name, ranges) for name in names}
+    every = kept.with_networks({file: each[file] for each in graphs.values() for file in each})
     with progress_bars() as bars:
-        for name in names:
-            candidate = lightened(kept, name, ranges)
-            tried = [(each, try_precision(candidate, name, tests[each], bars)) for each in tests]
-            kept, trials = candidate if all(t.passes for _, t in tried) else kept, trials + tried
+        trials = [
+            (n, trial) for n in tests for trial in try_precisions(every, names, tests[n], bars)
+        ]
+    failed = {trial.precision for _, trial in trials if not trial.passes}
+    for name in (name for name in names if name not in failed):
+        kept = kept.with_networks(graphs[name])
     kept.save(out)
     results = [
         {"manifest": name, **asdict(trial), "passes": trial.passes} for name, trial in trials
@@ -111,4 +115,4 @@ def quantize(
     rows = [list(each.values()) for each in results]
     text = f"{table(header, rows)}\n\nWrote {out}, with what passed."
     report(as_json, {"bundle": str(out), "results": results}, text)
-    raise typer.Exit(0 if all(trial.passes for _, trial in trials) else 3)
+    raise typer.Exit(3 if failed else 0)

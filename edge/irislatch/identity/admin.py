@@ -141,16 +141,12 @@ class Admin:
     def left_behind(self) -> list[str]:
         """Who has an eye with no template in the current code."""
         with self._store.reading_at_length() as records:
-            current = records.bundles.current()
-            return sorted(
-                person.details.subject
-                for person in records.people.after()
-                if any(
-                    (eye, current) not in eyes
-                    for eyes in [records.people.eyes(person)]
-                    for eye, _ in eyes
-                )
-            )
+            current, left = records.bundles.current(), []
+            for person in records.people.after():
+                eyes = records.people.eyes(person)
+                if any((eye, current) not in eyes for eye, _ in eyes):
+                    left.append(person.details.subject)
+        return sorted(left)
 
     def finish_upgrade(self) -> int:
         """Drop the old templates of the eyes that have moved. Returns how many."""

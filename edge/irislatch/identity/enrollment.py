@@ -41,16 +41,8 @@ class Terms:
         if self.expires is not None:
             changes["expires_at"] = expiry_time(self.expires)
         if self.consent is not None:
-            given = self.consent if isinstance(self.consent, Consent) else Consent(self.consent)
-            notice = normalize(given.notice, "A consent notice")
-            purpose = given.purpose and normalize(given.purpose, "A purpose")
-            consent = Consent(
-                notice, purpose, given.given_at and normalize(given.given_at, "A time")
-            )
-            if not details.consent or consent not in (
-                details.consent,
-                replace(details.consent, given_at=None),
-            ):
+            consent, known = _cleaned(self.consent), details.consent
+            if not known or consent not in (known, replace(known, given_at=None)):
                 changes["consent"] = replace(consent, given_at=consent.given_at or as_text(now))
         changed = details.model_copy(update=changes)
         return changed if changed == details else revised(changed)
@@ -93,10 +85,8 @@ class Registrar:
         self, person: Person, eye: Eye, probes: list[Probe], terms: Terms
     ) -> tuple[Eye, list[Template]]:
         """The label to store this eye under, and the templates that are to be stored."""
-        own, templates = (
-            self.records.people.irises(person),
-            [p.template(self.encoder) for p in probes],
-        )
+        own = self.records.people.irises(person)
+        templates = [p.template(self.encoder) for p in probes]
         if terms.replace:
             if eye == "unknown" and any(iris.eye != eye for iris in own):
                 raise IrisError("Say which eye to replace")
@@ -170,6 +160,13 @@ def other_owner(
                 if other and not (person and other.number == person.number):
                     return other
     return None
+
+
+def _cleaned(consent: Consent | str) -> Consent:
+    given = consent if isinstance(consent, Consent) else Consent(consent)
+    purpose = given.purpose and normalize(given.purpose, "A purpose")
+    time = given.given_at and normalize(given.given_at, "A time")
+    return Consent(normalize(given.notice, "A consent notice"), purpose, time)
 
 
 def same_eye(encoder: Encoder, template: Template, other: Template) -> bool:

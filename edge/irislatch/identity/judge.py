@@ -56,25 +56,20 @@ class Judge:
             unnamed = replace(finding.decision, subject=None)
             return finding._replace(decision=unnamed, person=person if unnamed.reason else None)
         if nearest:
-            return Finding(min(nearest, key=_margin))
+            return Finding(min(nearest, key=lambda decision: decision.margin))
         return Finding(Decision.retry("too_little_overlap") if size else Decision("no_match"))
 
-    def move_on(self, finding: Finding) -> None:
+    def move_on(self, person: Person, probe: Probe, iris: Iris) -> None:
         """After a strong match in a retiring code, keep this eye in the current one too."""
-        assert finding.person and finding.nearest  # noqa: PT018
-        person, (probe, iris), bundles = finding.person, finding.nearest, self.records.bundles
-        old, new = iris.template.format.id, bundles.current()
-        if not (new and bundles.kept()[old].retiring) or (
-            iris.eye,
-            new,
-        ) in self.records.people.eyes(person):
+        people, bundles, old = self.records.people, self.records.bundles, iris.template.format.id
+        new = bundles.current() or old
+        if not bundles.kept()[old].retiring or (iris.eye, new) in people.eyes(person):
             return
         stages = probe.stages(self.encoders[new])
         strong = self.encoders[old].threshold(STRONG_FMR / self.chances)
-        if Decision.of(
-            probe.distance_to(iris.template, self.encoders), strong
-        ) and not stages.quality.flaw(to_enroll=True):
-            self.records.people.add_irises(person, [Iris(new_id(), iris.eye, stages.template)])
+        is_strong = Decision.of(probe.distance_to(iris.template, self.encoders), strong)
+        if is_strong and not stages.quality.flaw(to_enroll=True):
+            people.add_irises(person, [Iris(new_id(), iris.eye, stages.template)])
             self.records.audit.record("upgrade", person, detail=f"{iris.eye} eye, to code {new}")
 
     def _against(self, person: Person, irises: list[Iris], fmr: float) -> Finding:
@@ -84,30 +79,17 @@ class Judge:
             threshold = self.encoders[iris.template.format.id].threshold(fmr / self.chances)
             for probe in self.probes:
                 distance = probe.distance_to(iris.template, self.encoders)
-                findings.append(
-                    Finding(Decision.of(distance, threshold, subject), person, (probe, iris))
-                )
-        best = min(findings, key=lambda each: _margin(each.decision), default=None)
-        if not best:
-            return Finding(Decision("no_match", subject), person)
-        if not best.decision:
-            is_unsure = any(each.decision.distance == math.inf for each in findings)
-            return (
-                Finding(Decision.retry("too_little_overlap", subject), person)
-                if is_unsure
-                else best
-            )
+                decision = Decision.of(distance, threshold, subject)
+                findings.append(Finding(decision, person, (probe, iris)))
+        nothing = Finding(Decision("no_match", subject), person)
+        best = min(findings, key=lambda each: each.decision.margin, default=nothing)
+        if not best.decision and any(each.decision.distance == math.inf for each in findings):
+            return Finding(Decision.retry("too_little_overlap", subject), person)
         # Only the person themselves learns of an expiry.
-        if self.records.clock.has_passed(expiry):
+        if best.decision and self.records.clock.has_passed(expiry):
             return Finding(
                 Decision("no_match", subject, reason="expired", advice=ADVICE["expired"]), person
             )
-        if expiry is not None and self.records.clock.state == "behind":
+        if best.decision and expiry is not None and self.records.clock.state == "behind":
             return Finding(Decision.retry("clock_wrong", subject), person)
         return best
-
-
-def _margin(decision: Decision) -> float:
-    """Distances of different codes compare only through their thresholds."""
-    assert decision.distance is not None and decision.threshold is not None  # noqa: PT018
-    return decision.distance - decision.threshold

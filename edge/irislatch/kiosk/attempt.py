@@ -47,7 +47,7 @@ def decide_live(
         if guess := verifier.peek(probes, subject, CHANCES):
             best = probes
             break
-        is_far = guess.outcome == "no_match" and not _is_near(guess)
+        is_far = guess.outcome == "no_match" and guess.margin > SURE_MARGIN
         if (far_frames := far_frames + is_far) == SURE_FRAMES:
             break
         next_look = seen_at + (0 if is_far else SPACING)
@@ -95,20 +95,15 @@ def capture_live(
 
 def one_presence(glimpses: Iterable[Glimpse], seconds: float) -> Iterator[Glimpse]:
     """From the first that shows someone, until they leave or their time is up."""
-    first = None
+    first, end = None, math.inf
     for glimpse in glimpses:
-        if first and (
-            glimpse.presence != first.presence or glimpse.frame.taken > first.frame.taken + seconds
-        ):
+        if first and (glimpse.presence != first.presence or glimpse.frame.taken > end):
             return
-        if first := first or (glimpse if glimpse.eyes else None):
+        if not first and glimpse.eyes:
+            first, end = glimpse, glimpse.frame.taken + seconds
+        if first:
             yield glimpse
 
 
 def _best_score(probes: list[Probe]) -> float:
     return max((probe.capture.score for probe in probes), default=-math.inf)
-
-
-def _is_near(decision: Decision) -> bool:
-    distance, threshold = decision.distance, decision.threshold
-    return distance is not None and threshold is not None and distance < threshold + SURE_MARGIN

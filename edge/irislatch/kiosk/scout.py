@@ -58,13 +58,11 @@ class Scout:
 
 
 def _flaw(frame: Pyramid, sighting: Sighting) -> Reason | None:
-    (pupil, iris), (hole, disc, visible) = sighting.boundaries, sighting.maps.sum((1, 2))
+    iris, (hole, disc, visible) = sighting.boundaries.iris, sighting.maps.sum((1, 2))
     if iris.radius < NEAR_RADIUS:
         return "iris_too_small"
-    if (
-        min(pupil.x, frame.width - pupil.x, 1.4 * pupil.y, 1.4 * (frame.height - pupil.y))
-        < 0.7 * iris.radius
-    ):
+    sideways, upright = min(iris.x, frame.width - iris.x), min(iris.y, frame.height - iris.y)
+    if sideways < 0.7 * iris.radius or upright < 0.5 * iris.radius:  # lids hide the top anyway
         return "iris_cut_off"
     if visible < quality.MIN_ENROLLMENT_VISIBLE * (disc - hole):
         return "eye_covered"

@@ -45,11 +45,9 @@ class Station:
         self._newest: Glimpse | None = None
         self._spent: int | None = None  # the presence that has had its attempt
         self._attending: int | None = None  # and the one that is having it
-        self._looking, self._turn, self._asked = (
-            threading.Lock(),
-            threading.Lock(),
-            threading.Lock(),
-        )
+        self._looking = threading.Lock()  # for the scout
+        self._turn = threading.Lock()  # held by the attempt that is at the camera
+        self._asked = threading.Lock()  # held by one that someone asked for, even while it waits
         self._is_closed = False
         self.progress: dict[Eye, EyeProgress] = {}
 
@@ -146,6 +144,8 @@ class Station:
             if glimpse := self.glimpse_after(moment):
                 moment = glimpse.frame.taken
                 yield glimpse
+            elif self.fault and self._attending:  # what was compared must still be recorded
+                return
             elif self.fault:
                 raise CameraError(self.fault)
             elif time.monotonic() > moment + WAIT_SECONDS:  # all frames are black

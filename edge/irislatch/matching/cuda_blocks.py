@@ -76,10 +76,8 @@ class CudaBlocks:
         shortcut = shortcut_for(query, probe, within)
 
         def work() -> tuple[np.ndarray, np.ndarray]:
-            sent, found = (
-                self._send(query),
-                np.zeros((math.ceil(self.size / LANES), WORDS), np.uint8),
-            )
+            sent = self._send(query)
+            found = np.zeros((math.ceil(self.size / LANES), WORDS), np.uint8)
             flags = self._upload("found", found)
             stages = np.concatenate([shortcut.paired, shortcut.single]).astype(np.int32)
             lists = {

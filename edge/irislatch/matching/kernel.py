@@ -37,33 +37,22 @@ def find_blocks(blocks: np.ndarray, query: Query, shortcut: Shortcut) -> np.ndar
     found, distances = np.empty(len(blocks), np.bool_), np.empty(LANES)
     counter = np.empty((shifts, 1, FIRST_PASS_LEVELS, WORDS), np.uint32)
     gone, dropped = np.empty((shifts, WORDS), np.uint32), np.empty((shifts, WORDS), np.uint32)
-    # Whichever test comes first fetches the next block's share, in its first stage.
+    # Whichever test comes first fetches a share of the next block, in its first stage.
     tests, bits = (len(pair_planes), paired[0, 0]) if len(paired) else (shifts, single[0, 0])
     share = shortcut.usual_words // tests
-    stride = share // (bits // (2 * GROUP) * FIRST_PASS_PREFETCHES) + 1
+    fetch = share, share // (bits // (2 * GROUP) * FIRST_PASS_PREFETCHES) + 1
+    late = (0, 0) if len(paired) else fetch
     for index in range(len(blocks)):
         block, found[index] = blocks[index], False
         for pair in range(len(pair_planes)):
             for word in range(WORDS):
                 gone[pair, word] = 0
-            if _rules_out(
-                block, pair_planes, pair_counts, pair, paired, counter, gone, share, stride
-            ):
+            if _rules_out(block, pair_planes, pair_counts, pair, paired, counter, gone, fetch):
                 continue
             for shift in range(2 * pair, min(2 * pair + 2, shifts)):
                 for word in range(WORDS):
                     dropped[shift, word] = gone[pair, word]
-                if not _rules_out(
-                    block,
-                    planes,
-                    counts,
-                    shift,
-                    single,
-                    counter,
-                    dropped,
-                    share * (not len(paired)),
-                    stride * (not len(paired)),
-                ):
+                if not _rules_out(block, planes, counts, shift, single, counter, dropped, late):
                     _score(block, query, shift, shift + 1, distances)
                     for lane in range(LANES):
                         is_dropped = dropped[shift, lane >> 5] >> (lane & 31) & 1
@@ -80,10 +69,10 @@ def _rules_out(
     stages: np.ndarray,
     counter: np.ndarray,
     dropped: np.ndarray,
-    share: int,
-    stride: int,
+    fetch: tuple[int, int],
 ) -> bool:
     """Add the lanes that fail a stage to dropped[test]. Is that all of them?"""
+    share, stride = fetch
     for level in range(FIRST_PASS_LEVELS):
         for word in range(WORDS):
             counter[test, 0, level, word] = 0

@@ -39,11 +39,9 @@ async def enroll(
 ) -> EnrollAnswer:
     """Enroll one eye from `image`, or both from `left` and `right`."""
     files, asked = await read_upload(request, query)
-    subject, eye, verifier = (
-        normalize(asked.required_subject()),
-        eye_label(asked.eye),
-        caller.verifier,
-    )
+    subject = normalize(asked.required_subject())
+    eye = eye_label(asked.eye)
+    verifier = caller.verifier
     consent = consent_to(asked.consent, asked.purpose)
     terms = Terms(consent, asked.expires, asked.add, asked.replace, asked.allow_duplicate)
     _require_images(files, 0 if asked.camera else max(len(files), 1))
@@ -99,13 +97,9 @@ async def compare_images(caller: VerifyCaller, request: Request) -> DecisionAnsw
         encoder = caller.verifier.encoder
         try:
             # As in a verification, one of the two must be as good as an enrollment.
-            poorer, better = sorted(
-                (encoder.inspect(file.content) for file in files),
-                key=lambda each: each.quality.score,
-            )
-            if flaw := poorer.quality.flaw() or (
-                poorer.quality.flaw(to_enroll=True) and better.quality.flaw(to_enroll=True)
-            ):
+            both = [encoder.inspect(file.content) for file in files]
+            poorer, better = sorted(both, key=lambda each: not each.quality.flaw(to_enroll=True))
+            if flaw := poorer.quality.flaw() or better.quality.flaw(to_enroll=True):
                 return Decision.retry(flaw)
         except CaptureRejected as rejected:
             return Decision.retry(rejected.reason)

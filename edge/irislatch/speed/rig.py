@@ -74,10 +74,8 @@ class Rig:
 
     def scenario(self, size: int) -> Scenario:
         """For speed, the default bundle's statistics will do in any code's geometry."""
-        manifest, model = (
-            self.encoder.bundle.manifest,
-            CodeModel.load(bundle_folder("default") / MODEL_FILE),
-        )
+        manifest = self.encoder.bundle.manifest
+        model = CodeModel.load(bundle_folder("default") / MODEL_FILE)
         codes = CalibratedCodes(model.model_copy(update={"code": manifest.code}))
         require_memory(scenario := Scenario(codes, size, 1, 1, EYES, manifest.calibration))
         return scenario

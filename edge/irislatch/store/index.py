@@ -54,10 +54,9 @@ class Index:
         blocks.shortlist(template, within=0.25)
 
     def _catch_up(self, records: Records) -> None:
-        erased = "SELECT DISTINCT person FROM tombstones WHERE revision > ? AND person NOT NULL"
-        for (person,) in (
-            records.database.execute(erased, [self._revision]) if self.is_loaded else ()
-        ):
+        query = "SELECT DISTINCT person FROM tombstones WHERE revision > ? AND person NOT NULL"
+        erased = records.database.execute(query, [self._revision]) if self.is_loaded else ()
+        for (person,) in erased:
             for gallery in self._galleries.values():
                 gallery.remove(person)
             self._load(records, "person = ? AND irises.number <= ?", person, self._last_iris)

@@ -60,9 +60,6 @@ class People:
     def by_number(self, number: object) -> Person | None:
         return self._one("number = ?", number)
 
-    def by_enrollment(self, enrollment: bytes) -> Person | None:
-        return self._one("enrollment = ?", enrollment)
-
     def after(self, number: int = 0) -> Iterator[Person]:
         return self._all("number > ? ORDER BY number", number)
 
@@ -192,9 +189,8 @@ class People:
         return next(iter(list(self._all(condition, value))), None)
 
     def _all(self, condition: str, value: Any) -> Iterator[Person]:
-        for number, enrollment, sealed, used in self.database.execute(
-            f"{PERSON} WHERE {condition}", [value]
-        ):
+        rows = self.database.execute(f"{PERSON} WHERE {condition}", [value])
+        for number, enrollment, sealed, used in rows:
             details = Details.model_validate_json(self.key.unseal(sealed, enrollment))
             yield Person(number, enrollment, details, used)
 

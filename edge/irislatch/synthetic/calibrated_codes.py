@@ -143,19 +143,10 @@ def _draw_codes(
         low, high = recipe.open_shares[int(place)], recipe.open_shares[int(place) + 1]
         _draw_field(child(sample, 0), recipe, draws, noise)
         band = recipe.fragile_band * np.sqrt(power + strength * strength)
-        levels = (
-            np.float32(strength),
-            np.float32(band),
-            np.float32(low + (high - low) * (place % 1)),
-        )
-        _to_words(
-            own,
-            noise,
-            recipe.exposure,
-            levels,
-            round(recipe.rotation * bell(sample, 3)),
-            words[index],
-        )
+        open_share = low + (high - low) * (place % 1)
+        turn = round(recipe.rotation * bell(sample, 3))
+        levels = np.float32(strength), np.float32(band), np.float32(open_share)
+        _to_words(own, noise, recipe.exposure, levels, turn, words[index])
 
 
 @compiled

@@ -79,10 +79,8 @@ def _circularity(edge: PupilEdge, iris_radius: float) -> float:
     # Half way up the step, counted from outside, so that glints in the pupil do not matter.
     level = (edge.gray - edge.gray[: STEPS // 2].min(0)) / np.maximum(edge.heights, 1)
     darkness = np.maximum.accumulate((1.5 - 2 * level[: 3 * STEPS // 4]).clip(0, 1)[::-1])
-    rays, radii = (
-        np.arange(RAYS),
-        cv2.medianBlur(darkness.sum(0)[None], 5)[0] * edge.step * iris_radius,
-    )
+    rays = np.arange(RAYS)
+    radii = cv2.medianBlur(darkness.sum(0)[None], 5)[0] * edge.step * iris_radius
     outline = np.interp(rays, rays[edge.seen], radii[edge.seen], period=RAYS)
     return max(100 - float(np.sum(np.abs(np.fft.rfft(outline)[1:17]) ** 2)) / RAYS, 0)
 

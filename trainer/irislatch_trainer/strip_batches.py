@@ -110,7 +110,7 @@ def _new_eye(rng: Generator, turn: float) -> tuple[np.ndarray, np.ndarray]:
 
 def _jitter(rng: Generator, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """What differs between captures: tilt, misplaced circles and an unevenly stretched iris."""
-    strength = rng.uniform(0, 1) if rng.random() < 0.85 else rng.uniform(1, 2.2)
+    strength = rng.uniform(0, 1)
     bulge = rng.normal(0, 2.5) * np.sin(y * (np.pi / ROWS))
     around = rng.uniform(-4, 4) + strength * smooth_noise(rng, (2, 4), STRIP_SHAPE)
     outward = strength * (bulge + 1.3 * smooth_noise(rng, (2, 4), STRIP_SHAPE))

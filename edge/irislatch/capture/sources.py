@@ -46,7 +46,7 @@ def open_source(spec: str) -> Source:
         if not cv2.videoio_registry.hasBackend(cv2.CAP_GSTREAMER):
             raise CameraError("This OpenCV has no GStreamer. On a Jetson, use JetPack's own")
         return _live(
-            "the GStreamer pipeline",
+            "(GStreamer)",
             spec,
             cv2.CAP_GSTREAMER,
             STREAM_LAG if "://" in spec else DEVICE_LAG,
@@ -100,7 +100,7 @@ def _timed(images: Iterator[np.ndarray], rate: float) -> Generator[Frame, None, 
 def _opened(name: str, target: int | str, backend: int) -> cv2.VideoCapture:
     # It would print passwords. JetPack 6's OpenCV has this call in its older place.
     getattr(cv2.utils, "logging", cv2).setLogLevel(0)
-    video = cv2.VideoCapture(target, backend, () if backend == cv2.CAP_V4L2 else TIMEOUTS)
+    video = cv2.VideoCapture(target, backend, TIMEOUTS if backend == cv2.CAP_FFMPEG else ())
     if not video.isOpened():
         raise CameraError(f"Cannot open the camera {name}")
     return video

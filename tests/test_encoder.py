@@ -17,6 +17,7 @@ from irislatch.vision.binarize import Binarization, binarize
 from irislatch.vision.circles import Boundaries, Circle, pixel_grid
 from irislatch.vision.focus import PupilEdge
 from irislatch.vision.images import read_gray
+from irislatch.vision.locate import locate
 from irislatch.vision.pyramid import Pyramid
 from irislatch.vision.unwrap import OFF_FRAME, unwrap
 
@@ -42,6 +43,17 @@ def test_a_small_eye_is_found_in_a_large_frame(encoder, corner):
     frame = np.pad(image, ((top, 1260 - top), (left, 2240 - left)), mode="edge")
     found = encoder.inspect(frame).boundaries.iris
     assert found == pytest.approx((truth.iris.x + left, truth.iris.y + top, 55), abs=3)
+
+
+def test_a_clear_eye_takes_two_looks_and_one_in_a_video(encoder, eye):
+    def counted(view):
+        looks.append(len(view))
+        return encoder.networks.locator(view)
+
+    looks, frame = [], Pyramid(read_gray(eye(1)))
+    found = locate(frame, counted)
+    locate(frame, counted, near=found.boundaries)
+    assert looks == [64, 128, 128]
 
 
 def test_strips_run_outward_and_clockwise_from_the_top():

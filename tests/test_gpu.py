@@ -15,14 +15,14 @@ import pytest
 
 from codes import FORMAT, noisy_copy, random_template
 from irislatch import Encoder, Gallery, IrisError, Verifier, compare
-from irislatch.inference.bundle import NETWORKS, SHIPPED, Bundle, graph_name
+from irislatch.inference.bundle import SHIPPED, Bundle
 from irislatch.inference.engine_builder import build_engine
 from irislatch.inference.engine_cache import cache_folder
 from irislatch.inference.engines import TOLERANCES
 from irislatch.matching import cuda_blocks, gallery
 from irislatch.template import CodeFormat
 
-SHIPPED_PRECISIONS = [p for p in TOLERANCES if graph_name(NETWORKS[0], p) in Bundle.load().networks]
+SHIPPED_PRECISIONS = [p for p in TOLERANCES if p in Bundle.load().precisions]
 
 
 @pytest.fixture

@@ -171,8 +171,8 @@ def test_only_precisions_that_make_no_more_errors_are_kept(
         [True, False, True],
     )
     half = Encoder(tmp_path / "light", precision="fp16").encode(eye(1))
-    assert compare(half, Encoder().encode(eye(1))).distance < 0.01
-    with pytest.raises(IrisError, match="fp32 or fp16 or uint8, not 'int8'"):
+    assert compare(half, Encoder(precision="fp32").encode(eye(1))).distance < 0.01
+    with pytest.raises(IrisError, match="fp32, fp16, uint8, not 'int8'"):
         Encoder(tmp_path / "light", precision="int8")
 
 
@@ -188,7 +188,7 @@ def test_held_out_subjects_are_not_trained_on(manifest):
 def test_shipped_graphs_are_their_weights_at_opset_17(name, eye):
     shipped, (rebuilt, _) = Bundle.load(name), to_bundle(Weights.load(bundle_folder(name)))
     assert rebuilt.manifest.code == shipped.manifest.code
-    first = Encoder(shipped).inspect(eye(1))
+    first = Encoder(shipped, precision="fp32").inspect(eye(1))
     again = Encoder(rebuilt).describe(Pyramid(first.image), first.boundaries)
     assert again.features == pytest.approx(first.features, abs=0.01)
     assert np.allclose(Encoder(rebuilt).inspect(eye(1)).boundaries, first.boundaries, atol=1.5)

@@ -133,7 +133,7 @@ class _Reader(quantization.CalibrationDataReader):
 def _real_inputs(bundle: Bundle, samples: Sequence[Sample]) -> Inputs:
     if not samples:
         raise IrisError("INT8 needs training rows, from which to take its ranges")
-    encoder = Encoder(bundle)
+    encoder = Encoder(bundle, precision="fp32")
     manifest = bundle.manifest
     mask_net = OnnxRunner(bundle.graph(MASK_NET), 1)
     inputs: Inputs = {name: [] for name in NETWORKS}

@@ -34,7 +34,7 @@ class Encoder:
         *,
         threads: int = 1,
         backend: str = "cpu",
-        precision: str = "fp32",
+        precision: str = "auto",
     ) -> None:
         self.bundle = bundle if isinstance(bundle, Bundle) else Bundle.load(bundle)
         self.networks = Networks(self.bundle, backend, precision, threads)

@@ -67,7 +67,7 @@ class Settings(
     bundle: Annotated[str, AfterValidator(_name_or_folder)] | None = None
     fmr: float = Field(default=DEFAULT_FMR, ge=1e-12, le=1e-2)
     backend: Literal["auto", "cpu", "tensorrt"] = "cpu"
-    precision: Literal["fp32", "fp16", "int8", "uint8"] = "fp32"
+    precision: Literal["auto", "fp32", "fp16", "int8", "uint8"] = "auto"
 
     host: str = Field(default="127.0.0.1", min_length=1)
     port: Count = Field(default=8470, ge=0, le=65535)

@@ -37,7 +37,7 @@ class Verifier:
         bundle: BundleSource | None = None,
         key_file: str | os.PathLike[str] | None = None,
         backend: str = "cpu",
-        precision: str = "fp32",
+        precision: str = "auto",
     ) -> None:
         self.store, self.fmr = Store(store, key_file), fmr
         self._bench = Workbench(self.store, bundle, backend, precision)

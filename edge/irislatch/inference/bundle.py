@@ -82,11 +82,15 @@ class Bundle:
     def files(self) -> dict[str, bytes]:
         return {**self.networks, MANIFEST: f"{self.manifest.model_dump_json(indent=2)}\n".encode()}
 
+    @property
+    def precisions(self) -> list[str]:
+        return [p for p in PRECISIONS if all(graph_name(n, p) in self.networks for n in NETWORKS)]
+
     def graph(self, network: str, precision: str = "fp32") -> bytes:
-        if (name := graph_name(network, precision)) not in self.networks:
-            has = [each for each in PRECISIONS if graph_name(network, each) in self.networks]
-            raise IrisError(f"This bundle's precision is {' or '.join(has)}, not {precision!r}")
-        return self.networks[name]
+        if precision not in self.precisions:
+            has = ", ".join(self.precisions)
+            raise IrisError(f"This bundle's precisions are {has}, not {precision!r}")
+        return self.networks[graph_name(network, precision)]
 
     def with_networks(self, more: Mapping[str, bytes]) -> "Bundle":
         networks = {**self.networks, **more}

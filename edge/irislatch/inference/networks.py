@@ -18,7 +18,12 @@ MAX_AGREEMENT = 0.9  # of the code bits of two unrelated strips
 class Networks:
     def __init__(self, bundle: Bundle, backend: str, precision: str, threads: int) -> None:
         runners: Sequence[Runner]
-        self.backend, self.precision, self._engines = choose_backend(backend), precision, None
+        self.backend, self._engines = choose_backend(backend), None
+        if precision == "auto":
+            precision = (
+                "uint8" if self.backend == "cpu" and "uint8" in bundle.precisions else "fp32"
+            )
+        self.precision = precision
         if self.backend == "tensorrt":
             from irislatch.inference.engines import Engines
 

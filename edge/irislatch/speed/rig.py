@@ -51,7 +51,7 @@ class Rig:
     large: int
     seconds: float
     backend: str = "cpu"
-    precision: str = "fp32"
+    precision: str = "auto"
 
     def verifier(self, size: int) -> Verifier:
         return Verifier(self.store(size), backend=self.backend, precision=self.precision)

@@ -118,15 +118,15 @@ def _spot(frame: Pyramid, locator: Locator, view: View) -> Circle:
 
 
 def _zoom_in(frame: Pyramid, locator: Locator, iris: Circle) -> Sighting:
-    for _ in range(MAX_CLOSE_UPS):
+    for earlier_looks in range(MAX_CLOSE_UPS):
         view, expected = View.close_up(iris), iris
         maps = locator(look(frame, view))
-        limbus = _strongest_disc(maps[1])
+        limbus, pupil = _strongest_disc(maps[1]), _strongest_disc(maps[0])
         iris = view.to_frame(limbus)
-        if iris.distance_to(expected) + abs(iris.radius - expected.radius) < SETTLED * iris.radius:
+        roundness = min(_roundness(maps[0], pupil), _roundness(maps[1], limbus))
+        moved = iris.distance_to(expected) + abs(iris.radius - expected.radius)
+        if moved < SETTLED * iris.radius and (roundness >= SURE_ROUNDNESS or earlier_looks):
             break
-    pupil = _strongest_disc(maps[0])
-    roundness = min(_roundness(maps[0], pupil), _roundness(maps[1], limbus))
     if roundness < MIN_ROUNDNESS or pupil.distance_to(limbus) + pupil.radius > 0.95 * limbus.radius:
         raise CaptureRejected("no_eye")
     boundaries = Boundaries(view.to_frame(pupil), iris)

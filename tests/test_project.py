@@ -67,10 +67,10 @@ def test_every_command_and_option_is_documented():
         assert name in by_name
 
 
-def test_every_setting_and_route_is_documented():
+def test_every_setting_and_route_is_documented(verifier):
     settings, api = ((ROOT / f"docs/{name}.md").read_text() for name in ("settings", "api"))
     assert re.findall(r"^\| `(\w+)` \|", settings, re.M) == list(Settings.model_fields)
-    for path, methods in create_app(Service(None, Settings(), None)).openapi()["paths"].items():
+    for path, methods in create_app(Service(verifier, Settings(), None)).openapi()["paths"].items():
         assert [each for each in methods if f"`{each.upper()} {path}`" not in api] == [], path
 
 

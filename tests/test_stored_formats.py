@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from irislatch import Template, Verifier
 from irislatch.template import CodeFormat
@@ -18,6 +19,36 @@ def test_a_version_1_store_still_knows_its_people(store):
         assert listed == [("007", ("left", "right"), 3), ("Zoë", ("unknown",), 1)]
         assert verifier.verify("007", DATA / "store-v1-probe.png").distance < 0.1
         assert verifier.verify("Zoë", DATA / "store-v1-probe.png").outcome == "no_match"
+    assert b"Zo\xc3\xab" not in store.read_bytes(), "it is encrypted now"
+
+
+def test_a_failed_migration_leaves_a_version_1_store_whole(store, monkeypatch):
+    shutil.copy(DATA / "store-v1.sqlite", store)
+    with monkeypatch.context() as patch, Verifier(store) as verifier:
+        patch.setattr("irislatch.store.audit.Audit.record", lambda *_, **__: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            verifier.subjects()
+    assert store.read_bytes() == (DATA / "store-v1.sqlite").read_bytes()
+
+
+def test_a_version_2_store_and_a_version_1_export_still_open(store, tmp_path):
+    shutil.copy(DATA / "store-v2.sqlite", store)
+    (key := tmp_path / "test.key").write_text("42" * 32)
+    with Verifier(store, key_file=key) as verifier, (DATA / "export-v1.bin").open("rb") as export:
+        first, second = verifier.subjects()
+        assert (first.subject, first.eyes, first.consent.purpose) == (
+            "007",
+            ("left", "right"),
+            "the door",
+        )
+        assert (second.subject, second.expires_at) == ("Zoë", "2999-01-01T00:00:00+00:00")
+        assert verifier.identify(DATA / "store-v1-probe.png").subject == "007"
+        with verifier.store.reading() as records:
+            assert (
+                records.api_keys.find("irl_pFesVHJ469TkaRCxwnme8lnohXFfax1kLcZ9JQOKfw4").name
+                == "door"
+            )
+        assert verifier.admin.import_changes(export, key).erased == 1
 
 
 def test_a_version_1_template_is_laid_out_as_documented():

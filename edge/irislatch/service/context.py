@@ -19,6 +19,7 @@ from irislatch.service.metrics import Metrics
 from irislatch.service.problems import Problem
 from irislatch.settings import Settings
 from irislatch.store.access import ApiKey, Role
+from irislatch.store.file import Store
 from irislatch.verifier import Verifier
 
 MAX_QUEUE = 64  # calls in progress
@@ -27,6 +28,7 @@ MAX_QUEUE = 64  # calls in progress
 class Service:
     def __init__(self, verifier: Verifier, settings: Settings, station: Station | None) -> None:
         self.verifier, self.settings, self._station = verifier, settings, station
+        self._keys = Store(verifier.store.path, verifier.store.key_file)
         self.metrics, self.calls = Metrics(), 0
         # One more than the cores, as a thread also waits for the disk.
         self._cores = CapacityLimiter(core_count() + 1)
@@ -65,8 +67,12 @@ class Service:
             raise
 
     def key_for(self, secret: str) -> ApiKey | None:
-        with self.verifier.store.reading() as records:
+        """A reader of the log never waits, so with its own connection this needs no thread."""
+        with self._keys.reading() as records:
             return records.api_keys.find(secret)
+
+    def close(self) -> None:
+        self._keys.close()
 
 
 @dataclass(frozen=True)
@@ -86,7 +92,7 @@ Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_
 def _caller_with(*roles: Role) -> Any:
     async def caller(request: Request, bearer: Bearer) -> AsyncIterator[Caller]:
         service: Service = request.app.state.service
-        key = await to_thread.run_sync(service.key_for, bearer.credentials) if bearer else None
+        key = service.key_for(bearer.credentials) if bearer else None
         if not key:
             raise Problem(401, "unauthorized", "Send a valid key as `Authorization: Bearer KEY`")
         if key.role not in roles:

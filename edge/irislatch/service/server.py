@@ -6,7 +6,7 @@ import sys
 import threading
 import webbrowser
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -62,8 +62,9 @@ def prepared(
         )
         stack.enter_context(_housekeeping(verifier))
         verifier.warm_up()
+        service = stack.enter_context(closing(Service(verifier, settings, station)))
         config = uvicorn.Config(
-            create_app(Service(verifier, settings, station)),
+            create_app(service),
             ssl_certfile=files and files.certificate,
             ssl_keyfile=files and files.key,
             log_level="warning",

@@ -36,6 +36,7 @@ class Webcam:
     def grab(self):
         if self.buffered:
             self._frame = self._noisy(self.buffered.popleft())
+            time.sleep(PERIOD * (len(self.buffered) % 20 == 10))  # as if the reader were preempted
         else:
             scene = self._scene
             time.sleep(PERIOD)

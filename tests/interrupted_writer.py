@@ -36,7 +36,7 @@ if trial == "kills":
         assert os.waitpid(child, 0)[1] == signal.SIGKILL, "a writer failed by itself"
 else:
     signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (3_500_000, 3_500_000))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (5_500_000, 5_500_000))
     try:
         write("s")
     except IrisError as error:

@@ -20,7 +20,8 @@ RECORDED_RATE = 30  # frames a second, for a folder, or a video that does not sa
 TIMEOUTS = (cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, 5000, cv2.CAP_PROP_READ_TIMEOUT_MSEC, 3000)
 # How old a frame may be, in seconds, when it comes fresh from the driver or over a network.
 DEVICE_LAG, STREAM_LAG = 0.07, 0.5
-MIN_WAIT = 0.2  # of the time between frames; one that comes sooner was waiting in a buffer
+MIN_WAIT = 0.3  # of the time between frames; one that comes sooner was waiting in a buffer
+WAITS_IN_A_ROW = 3  # on a busy machine, a buffered frame can take long too
 
 
 class Frame(NamedTuple):
@@ -70,12 +71,16 @@ def _live(name: str, target: int | str, backend: int, lag: float) -> Source:
     def frames() -> Generator[Frame, None, None]:
         video = _opened(name, target, backend)
         try:
-            period, taken = 1 / (_frame_rate(video) or RECORDED_RATE), -np.inf
+            period, taken, waits = 1 / (_frame_rate(video) or RECORDED_RATE), -np.inf, 0
+            answered = time.monotonic()
             while True:
                 asked = time.monotonic()
+                was_away = asked - answered > period  # so the buffer has been filling
                 if not video.grab():
                     raise CameraError(f"The camera {name} gives no frames")
-                if time.monotonic() - asked > MIN_WAIT * period:
+                answered = time.monotonic()
+                waits = waits + 1 if answered - asked > MIN_WAIT * period and not was_away else 0
+                if waits >= WAITS_IN_A_ROW:
                     taken = asked - lag
                 yield Frame(_retrieved(video, name), taken)  # a buffered one keeps the older time
         finally:

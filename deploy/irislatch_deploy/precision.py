@@ -25,6 +25,7 @@ from irislatch.inference.onnx_runner import OnnxRunner
 from irislatch.manifest import Sample
 from irislatch.template import Template
 from irislatch.vision.pyramid import Pyramid
+from irislatch_deploy.tiling import tile_instead_of_resize
 
 RANGE_IMAGES = 200  # that set INT8's ranges
 FMR = 1e-4
@@ -117,9 +118,12 @@ def _to_8_bits(graph: bytes, calls: list[tuple[np.ndarray, ...]], precision: str
                 nodes_to_exclude=nodes[: first + 2] + nodes[last:],
                 **FORMS[precision],
             )
-            return path.read_bytes()
+            quantized = onnx.load(path)
     finally:
         logging.disable(logging.NOTSET)
+    return (
+        tile_instead_of_resize(quantized) if precision == "uint8" else quantized
+    ).SerializeToString()
 
 
 class _Reader(quantization.CalibrationDataReader):

@@ -26,7 +26,8 @@ _discounted = compiled(discounted)
 @compiled
 def score_all(blocks: np.ndarray, query: Query, distances: np.ndarray) -> None:
     for index in range(len(blocks)):
-        _score(blocks[index], query, 0, len(query.planes), distances[index])
+        # A literal 0 would have `_score` compiled a second time.
+        _score(blocks[index], query, np.intp(0), len(query.planes), distances[index])
 
 
 @compiled

@@ -9,6 +9,8 @@ import numpy as np
 
 from irislatch.template import Template
 
+BYTE, WORD = np.dtype(np.uint8), np.dtype(np.uint32)  # looking them up would take a microsecond
+
 
 class Comparison(NamedTuple):
     distance: float  # 0 for equal codes, near 0.45 for strangers, inf for too little overlap
@@ -22,17 +24,19 @@ def compare(template: Template, other: Template) -> Comparison:
 def distances_by_shift(template: Template, other: Template) -> list[float]:
     code = template.format
     code.require_same(other.format)
-    shifts, column = 2 * code.max_shift + 1, 8 * code.words_per_column
+    shifts, words, column = 2 * code.max_shift + 1, code.words, 8 * code.words_per_column
     packed, margin = template.packed, code.max_shift * column
     ring = packed[len(packed) - margin :] + packed + packed[:margin]
-    # The code and then the mask, as a row for each shift.
-    bits = np.ndarray((2, shifts, code.words), np.uint32, ring, 0, (4, column, 8)).copy()
-    differing, shared, fixed = bits[0], bits[1], other.words.T.copy()
+
+    # The code and then the mask: of one as a row for each shift, and of the other as it is.
+    bits = np.ndarray((2, shifts, words), WORD, ring, 0, (4, column, 8)).copy()
+    fixed = np.ndarray((2, words), WORD, other.packed, 0, (4, 8)).copy()
+    differing, shared = bits[0], bits[1]
     shared &= fixed[1]
     differing ^= fixed[0]
     differing &= shared
-    counts = _count_bits(np.ndarray((2 * shifts, 4 * code.words), np.uint8, bits))
-    limits = repeat(code.min_overlap), repeat(code.full_overlap)
+    counts = _count_bits(np.ndarray((2 * shifts, 4 * words), BYTE, bits))
+    limits = repeat(code.min_overlap), repeat(float(code.full_overlap))
     return list(map(discounted, counts, counts[shifts:], *limits))
 
 
@@ -46,11 +50,9 @@ def discounted(differing: float, shared: float, min_overlap: float, full_overlap
 
 def _count_bits(rows: np.ndarray) -> list[float]:
     """By row. NumPy 1.26 cannot count bits, but OpenCV can rank rows by their distance from 0."""
-    zero = np.zeros((1, rows.shape[1]), np.uint8)
+    zero, counts = np.zeros((1, rows.shape[1]), BYTE), np.empty(len(rows))
     ranked, order = cv2.batchDistance(
         zero, rows, cv2.CV_32S, None, None, cv2.NORM_HAMMING, len(rows)
     )
-    counts = [0.0] * len(rows)
-    for row, count in zip(order.tolist()[0], ranked.tolist()[0], strict=True):
-        counts[row] = count
-    return counts
+    counts.put(order, ranked)
+    return counts.tolist()

@@ -9,11 +9,11 @@ import pytest
 
 from codes import noisy_copy, random_template
 from irislatch import Encoder, compare
-from irislatch.bench import baselines, scores
-from irislatch.bench.accuracy import error_versus_reject, measure_accuracy
-from irislatch.bench.calibrate import calibrate_site, fit_calibration
-from irislatch.bench.label_errors import likely_label_errors
-from irislatch.bench.scores import score_pairs
+from irislatch.bench.accuracy import baselines, scores
+from irislatch.bench.accuracy.calibrate import calibrate_site, fit_calibration
+from irislatch.bench.accuracy.figures import error_versus_reject, measure_accuracy
+from irislatch.bench.accuracy.label_errors import likely_label_errors
+from irislatch.bench.accuracy.scores import score_pairs
 from irislatch.manifest import Sample, write_manifest
 from irislatch.synthetic.dataset import render_samples
 
@@ -169,7 +169,7 @@ def test_baselines_ignore_brightness_and_turn_with_the_eye(grid):
 def test_the_comparison_table(cli, tmp_path, monkeypatch):
     useless = baselines.LogGabor(2000, 0.95)
     grids = {name: [useless, grid[0]] for name, grid in baselines.GRIDS.items()}
-    monkeypatch.setattr("irislatch.bench.comparison.GRIDS", grids)
+    monkeypatch.setattr("irislatch.bench.accuracy.comparison.GRIDS", grids)
     samples = list(render_samples(tmp_path, range(8), 2))
     write_manifest(
         tmp_path / "set.csv",

@@ -39,7 +39,7 @@ irislatch.cli.main()
         command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(site)}
     )
     assert json.loads(output)["attempts"][0]["outcome"] == "match"
-    for data in ("bench/pages/base.html", "service/pages/kiosk.js", "matching/kernel.cu"):
+    for data in ("bench/reports/pages/base.html", "service/pages/kiosk.js", "matching/kernel.cu"):
         assert (site / "irislatch" / data).exists()
 
 

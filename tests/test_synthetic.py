@@ -12,8 +12,11 @@ from distributed import Client, LocalCluster
 
 from cameras import until
 from irislatch import Verifier, compare
-from irislatch.bench import code_fit, stress
-from irislatch.bench.indexes import BurrowsWheelerIndex
+from irislatch.bench.accuracy.calibrate import Tail
+from irislatch.bench.stress import code_fit
+from irislatch.bench.stress.errors import measure_errors
+from irislatch.bench.stress.indexes import BurrowsWheelerIndex
+from irislatch.bench.stress.scenario import Scenario
 from irislatch.inference.bundle import Bundle, bundle_folder
 from irislatch.manifest import write_manifest
 from irislatch.synthetic.calibrated_codes import MODEL_FILE, CalibratedCodes, CodeModel
@@ -113,7 +116,7 @@ def test_the_fit_command(cli, tmp_path, monkeypatch):
 
 
 def test_stress(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr(stress, "TAIL_EYES", 150)
+    monkeypatch.setattr("irislatch.bench.stress.errors.TAIL_EYES", 150)
     options = ["--sizes", "50,2e3", "--probes", 50, "--eyes", 2, "--environments", "calibrated,d"]
     result = cli(
         "stress",
@@ -144,8 +147,8 @@ def test_stress_counts_false_positives(encoder):
     calibration = replace(
         encoder.bundle.manifest.calibration, rates=(1e-15, 0.1), distances=(0.39, 0.39)
     )
-    scenario = stress.Scenario(CalibratedCodes(MODEL), 100, 1, 1, 200, calibration)
-    found = stress.measure_errors(scenario, stress.Tail(0, 1, 1), QUIET, map)
+    scenario = Scenario(CalibratedCodes(MODEL), 100, 1, 1, 200, calibration)
+    found = measure_errors(scenario, Tail(0, 1, 1), QUIET, map)
     assert (found.fpir_extrapolated, 0.05 < found.fpir == found.false_positives / 200) == (
         False,
         True,
@@ -172,9 +175,9 @@ def test_stress_refuses_at_once(cli, tmp_path, options, cause):
 
 
 def test_a_cluster_gives_the_local_results_even_if_a_worker_dies(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr(stress, "TAIL_EYES", 100)
-    monkeypatch.setattr(stress, "SHARD", 200)
-    monkeypatch.setattr("irislatch.bench.evaluate.SHARD", 4)
+    monkeypatch.setattr("irislatch.bench.stress.errors.TAIL_EYES", 100)
+    monkeypatch.setattr("irislatch.bench.stress.errors.SHARD", 200)
+    monkeypatch.setattr("irislatch.bench.accuracy.evaluate.SHARD", 4)
     write_manifest(tmp_path / "set.csv", render_samples(tmp_path, range(12), 2, (320, 240)))
 
     def results(*more):

@@ -8,8 +8,8 @@ import torch
 from rich.progress import Progress
 from torch import nn
 
-from irislatch.bench.calibrate import fit_calibration
-from irislatch.bench.evaluate import score_set
+from irislatch.bench.accuracy.calibrate import fit_calibration
+from irislatch.bench.accuracy.evaluate import score_set
 from irislatch.calibration import Calibration
 from irislatch.encoder import Encoder
 from irislatch.errors import IrisError

@@ -14,9 +14,9 @@ from onnxruntime import quantization
 from onnxruntime.transformers.float16 import convert_float_to_float16
 from rich.progress import Progress
 
-from irislatch.bench.curves import Curves
-from irislatch.bench.evaluate import encode_set
-from irislatch.bench.scores import Scores, score_pairs
+from irislatch.bench.accuracy.curves import Curves
+from irislatch.bench.accuracy.evaluate import encode_set
+from irislatch.bench.accuracy.scores import Scores, score_pairs
 from irislatch.encoder import Encoder
 from irislatch.errors import CaptureRejected, IrisError
 from irislatch.inference.bundle import MASK_NET, NETWORKS, Bundle, graph_name

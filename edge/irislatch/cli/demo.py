@@ -23,7 +23,7 @@ def demo(
     """Enroll and verify rendered eyes, and draw each stage."""
     from PIL import Image
 
-    from irislatch.bench.pictures import contact_sheet, draw_stages
+    from irislatch.bench.reports.pictures import contact_sheet, draw_stages
     from irislatch.synthetic.eyes import Shot, render_eye
     from irislatch.verifier import Verifier
 

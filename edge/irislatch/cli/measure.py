@@ -32,8 +32,8 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Measure error rates on your own labeled images."""
-    from irislatch.bench.evaluate import evaluate
-    from irislatch.bench.mask_error import EncoderWithoutMaskNet
+    from irislatch.bench.accuracy.evaluate import evaluate
+    from irislatch.bench.accuracy.mask_error import EncoderWithoutMaskNet
     from irislatch.folders import read_samples
     from irislatch.parallel import spread_over
 
@@ -49,7 +49,7 @@ def evaluate(
             ]
         report(as_json, found.to_json(), "\n".join(lines))
         if html:
-            from irislatch.bench.evaluation_report import write_report
+            from irislatch.bench.reports.evaluation import write_report
 
             write_report(html, images.name, found, encoder)
 
@@ -67,9 +67,9 @@ def calibrate(
     as_json: AsJson = False,
 ) -> None:
     """Fit the thresholds to your own camera. Stored templates stay valid."""
-    from irislatch.bench.calibrate import calibrate_site
-    from irislatch.bench.evaluate import score_set
-    from irislatch.bench.label_errors import SUSPECT_FMR, likely_label_errors
+    from irislatch.bench.accuracy.calibrate import calibrate_site
+    from irislatch.bench.accuracy.evaluate import score_set
+    from irislatch.bench.accuracy.label_errors import SUSPECT_FMR, likely_label_errors
     from irislatch.folders import read_samples
 
     samples = read_samples(images, split)
@@ -115,7 +115,7 @@ def compare_methods(
     as_json: AsJson = False,
 ) -> None:
     """Print the UniNet paper's table: classic codes against the networks."""
-    from irislatch.bench.comparison import compare_methods
+    from irislatch.bench.accuracy.comparison import compare_methods
     from irislatch.manifest import read_manifest
 
     train, test = (
@@ -153,7 +153,7 @@ def bench(
     as_json: AsJson = False,
 ) -> None:
     """Time each feature through each interface on this machine."""
-    from irislatch.speed import measure_speed
+    from irislatch.bench.speed.parts import measure_speed
 
     with open_encoder(bundle) as encoder, progress_bars() as progress:
         timings = list(

@@ -1,6 +1,7 @@
 """Commands that search synthetic galleries."""
 
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +10,7 @@ import typer
 from irislatch.cli.options import AsJson, BundleName, Html, Scheduler, Seed
 from irislatch.cli.output import progress_bars, report, table
 from irislatch.cli.setup import load_settings
-from irislatch.cli.synthetic import Model, model_path
+from irislatch.cli.synthetic import Model, model_of
 from irislatch.errors import IrisError
 
 
@@ -33,9 +34,10 @@ def stress(
     as_json: AsJson = False,
 ) -> None:
     """Find how large a gallery this device can search, with nobody's biometrics."""
-    from irislatch.bench import stress_sweep as sweep
-    from irislatch.bench.scratch_store import require_new, time_store
-    from irislatch.bench.stress import Scenario, require_memory
+    from irislatch.bench.stress import sweep
+    from irislatch.bench.stress.cost import require_memory
+    from irislatch.bench.stress.scenario import Scenario
+    from irislatch.bench.stress.scratch_store import require_new, time_store
     from irislatch.gpu import choose_backend
     from irislatch.inference.bundle import Bundle
     from irislatch.parallel import spread_over
@@ -43,13 +45,11 @@ def stress(
 
     settings, counts = load_settings(bundle=bundle), _parse_sizes(sizes)
     chosen, backend = Bundle.load(settings.bundle or "default"), choose_backend(settings.backend)
-    names = [name.strip().lower() for name in environments.split(",")]
-    populations = {
-        name if name == CALIBRATED else name.upper(): population(
-            name, model_path(model, bundle), seed
-        )
-        for name in names
-    }
+    names = [
+        name.strip().upper().replace("CALIBRATED", CALIBRATED) for name in environments.split(",")
+    ]
+    model = model or model_of(settings)
+    populations = {name: population(name, model, seed) for name in names}
     if CALIBRATED in populations:
         chosen.manifest.code.require_same(populations[CALIBRATED].format)
     codes = max(populations.values(), key=lambda each: each.format.bits)
@@ -64,12 +64,11 @@ def stress(
     with spread_over(scheduler) as spread, progress_bars() as progress:
         results, on_disk = list(sweep.sweep(largest, populations, counts, progress, spread)), None
         if scratch_store:
-            stored = replace(largest, codes=population(CALIBRATED, model_path(model, bundle), seed))
+            stored = replace(largest, codes=population(CALIBRATED, model, seed))
             on_disk = time_store(scratch_store, stored, chosen, progress)
     budget, rows = sweep.Budget(max_latency, max_fnir, max_fpir), [each.row() for each in results]
-    notes = [sweep.EXTRAPOLATED] * any(each.errors.fpir_extrapolated for each in results)
-    notes += [f"Times are of the search alone, on the {backend} backend."]
-    notes += [*([str(on_disk)] if on_disk else []), sweep.verdict(results, budget)]
+    notes = [*sweep.notes(results, backend), *([str(on_disk)] if on_disk else [])]
+    notes.append(sweep.verdict(results, budget))
     data = {
         "backend": backend,
         "results": [each.to_json() for each in results],
@@ -78,11 +77,9 @@ def stress(
     }
     report(as_json, data, "\n\n".join([table(sweep.HEADER, rows), *notes]))
     if html:
-        from irislatch.bench.html import write_page
-        from irislatch.bench.stress_plots import stress_plots
+        from irislatch.bench.reports.stress import write_report
 
-        values = {"title": "Stress test", "header": sweep.HEADER, "rows": rows, "notes": notes}
-        write_page(html, "table.html", stress_plots(results, budget), **values)
+        write_report(html, results, budget, notes)
 
 
 def compare_indexes(
@@ -93,31 +90,25 @@ def compare_indexes(
     as_json: AsJson = False,
 ) -> None:
     """Repeat the synthetic IrisCode paper's experiment on iris indexes."""
-    from irislatch.bench.code_fit import simulate
-    from irislatch.bench.index_comparison import compare_indexes
+    from irislatch.bench.stress.code_fit import simulate
+    from irislatch.bench.stress.index_comparison import compare_indexes
     from irislatch.parallel import on_all_cores
     from irislatch.synthetic.paper_codes import ENVIRONMENTS, PaperCodes
 
     with progress_bars() as progress:
-        runs = on_all_cores(
-            lambda name: [*compare_indexes(name, subjects, probes, seed)], ENVIRONMENTS
-        )
-        results = [each for run in progress.track(runs, 4, description="index") for each in run]
+        runs = on_all_cores(partial(compare_indexes, subjects, probes, seed), ENVIRONMENTS)
+        results = [each for run in progress.track(runs, len(ENVIRONMENTS)) for each in run]
     header = ["Environment", "Method", "Hit rate", "Penetration", "Tau", "Published tau"]
-    rows = [
-        [*values[:2], *("" if value is None else f"{value:.3f}" for value in values[2:])]
-        for values in (list(vars(each).values()) for each in results)
-    ]
+    rows = [each.row() for each in results]
     report(as_json, {"results": list(map(asdict, results))}, table(header, rows))
     if html:
-        from irislatch.bench.html import histograms, write_page
+        from irislatch.bench.reports.page import write_page
+        from irislatch.bench.reports.plots import histograms
 
-        plots = {
-            f"Environment {name}": histograms(
-                simulate(PaperCodes(each, seed), min(subjects, 500), 5)
-            )
-            for name, each in ENVIRONMENTS.items()
-        }
+        plots = {}
+        for name, environment in ENVIRONMENTS.items():
+            scores = simulate(PaperCodes(environment, seed), min(subjects, 500), 5)
+            plots[f"Environment {name}"] = histograms(scores)
         write_page(html, "table.html", plots, title="Iris indexes", header=header, rows=rows)
 
 

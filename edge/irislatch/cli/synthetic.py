@@ -1,13 +1,16 @@
 """Commands that make synthetic codes."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from irislatch.cli.options import AsJson, BundleName, Html, LabeledImages, OutFile, Seed, Split
 from irislatch.cli.output import progress_bars, report, table
 from irislatch.cli.setup import load_settings, open_encoder
+
+if TYPE_CHECKING:
+    from irislatch.settings import Settings
 
 synth = typer.Typer(invoke_without_command=True)
 
@@ -16,11 +19,11 @@ Model = Annotated[
 ]
 
 
-def model_path(model: Path | None, bundle: str | None) -> Path:
+def model_of(settings: "Settings") -> Path:
     from irislatch.inference.bundle import bundle_folder
     from irislatch.synthetic.calibrated_codes import MODEL_FILE
 
-    return model or bundle_folder(load_settings(bundle=bundle).bundle or "default") / MODEL_FILE
+    return bundle_folder(settings.bundle or "default") / MODEL_FILE
 
 
 @synth.callback()
@@ -40,7 +43,7 @@ def write(
         return
     from irislatch.synthetic.population import population, write_codes
 
-    codes = population(environment, model_path(model, None), seed)
+    codes = population(environment, model or model_of(load_settings()), seed)
     write_codes(out, codes, range(first, first + subjects), samples)
     data = {"file": str(out), "codes": subjects * samples, "shape": codes.format.shape}
     report(
@@ -61,16 +64,16 @@ def fit(
     as_json: AsJson = False,
 ) -> None:
     """Fit the calibrated generator to your own images, and show how well it agrees."""
-    from irislatch.bench import code_fit
-    from irislatch.bench.evaluate import encode_set
-    from irislatch.bench.scores import score_pairs
+    from irislatch.bench.accuracy.evaluate import outcomes_of
+    from irislatch.bench.accuracy.scores import score_pairs
+    from irislatch.bench.stress import code_fit
     from irislatch.files import whole_file
     from irislatch.folders import read_samples
     from irislatch.synthetic.calibrated_codes import CalibratedCodes, CodeModel
 
     model, samples = check and CodeModel.load(check), read_samples(images, split)
     with open_encoder(bundle) as encoder, progress_bars() as progress:
-        outcomes = [each.outcome for each in encode_set(encoder, samples, progress)]
+        outcomes = outcomes_of(encoder, samples, progress)
         real = score_pairs(samples, outcomes, progress)
         if not model:
             model = code_fit.fit_codes(real, outcomes, progress)
@@ -85,7 +88,8 @@ def fit(
     saved = "" if check else f"\n\nWrote {out}"
     report(as_json, {"model": str(check or out), **agreement}, table(header, rows) + saved)
     if html:
-        from irislatch.bench.html import histograms, write_page
+        from irislatch.bench.reports.page import write_page
+        from irislatch.bench.reports.plots import histograms
 
         plots = {"Distances": histograms(real, synthetic)}
         write_page(html, "table.html", plots, title="Synthetic codes", header=header, rows=rows)

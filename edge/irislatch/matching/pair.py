@@ -54,5 +54,5 @@ def _count_bits(rows: np.ndarray) -> list[float]:
     ranked, order = cv2.batchDistance(
         zero, rows, cv2.CV_32S, None, None, cv2.NORM_HAMMING, len(rows)
     )
-    counts.put(order, ranked)
+    counts.put(order, ranked)  # type: ignore[arg-type]
     return counts.tolist()

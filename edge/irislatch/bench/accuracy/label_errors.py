@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Literal
 
-from irislatch.bench.accuracy import nearest_mates
-from irislatch.bench.scores import Scores
+from irislatch.bench.accuracy.figures import nearest_mates
+from irislatch.bench.accuracy.scores import Scores
 
 SUSPECT_FMR = 1e-8
 

@@ -5,8 +5,9 @@ from dataclasses import asdict, dataclass, fields, replace
 
 from rich.progress import Progress
 
-from irislatch.bench import stress
-from irislatch.bench.stress import Cost, Errors, Scenario
+from irislatch.bench.stress.cost import Cost, free_memory, measure_cost
+from irislatch.bench.stress.errors import Errors, impostor_tail, measure_errors
+from irislatch.bench.stress.scenario import Scenario
 from irislatch.parallel import Spread
 from irislatch.synthetic.population import CALIBRATED, Population
 
@@ -14,7 +15,6 @@ HEADER = [
     *("Environment", "People", "Templates", "Median ms", "p99 ms", "Templates a second"),
     *("Memory MB", "Threshold", "Rank-1", "FNIR", "FPIR"),
 ]
-EXTRAPOLATED = "* Extrapolated from the impostor tail: too few strangers passed to measure it."
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Result:
         return [
             *(self.environment, f"{self.size:,}", f"{self.templates:,}", *speed),
             *(f"{errors.threshold:.3f}", f"{errors.rank1:.1%}", f"{errors.fnir:.1%}"),
-            f"{errors.fpir:.1e}{'*' * errors.fpir_extrapolated}",
+            f"{errors.fpir:.1e}{'*' if errors.fpir_extrapolated else ''}",
         ]
 
 
@@ -62,14 +62,14 @@ def sweep(
     spread: Spread,
 ) -> Iterator[Result]:
     for name, codes in populations.items():
-        tail, own_calibration = stress.impostor_tail(codes)
+        tail, own_calibration = impostor_tail(codes)
         # The paper's codes are not the bundle's, so the same rule needs their own calibration.
         calibration = largest.calibration if name == CALIBRATED else own_calibration
         for size in sizes:
             scenario = replace(largest, codes=codes, size=size, calibration=calibration)
-            fits = scenario.bytes_needed <= stress.free_memory()
-            cost = stress.measure_cost(scenario, progress) if fits else None
-            errors = stress.measure_errors(scenario, tail, progress, spread)
+            fits = scenario.bytes_needed <= free_memory()
+            cost = measure_cost(scenario, progress) if fits else None
+            errors = measure_errors(scenario, tail, progress, spread)
             yield Result(name, size, scenario.templates, errors, cost)
 
 
@@ -81,6 +81,12 @@ def largest_galleries(results: Sequence[Result], budget: Budget) -> dict[str, in
         )
         for name in dict.fromkeys(result.environment for result in results)
     }
+
+
+def notes(results: Sequence[Result], backend: str) -> Iterator[str]:
+    if any(each.errors.fpir_extrapolated for each in results):
+        yield "* Extrapolated from the impostor tail: too few strangers passed to measure it."
+    yield f"Times are of the search alone, on the {backend} backend."
 
 
 def verdict(results: Sequence[Result], budget: Budget) -> str:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from rich.progress import Progress
 
-from irislatch.bench.scores import EDGES, Scores, score_pairs
+from irislatch.bench.accuracy.scores import EDGES, Scores, score_pairs
 from irislatch.errors import IrisError
 from irislatch.manifest import Sample
 from irislatch.matching.pair import distances_by_shift

@@ -4,15 +4,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, PercentFormatter
 
-from irislatch.bench.accuracy import MIN_FALSE_MATCHES
-from irislatch.bench.curves import Curves, resample_subjects
-from irislatch.bench.evaluate import Evaluation
-from irislatch.bench.html import GENUINE, histograms, jpeg, new_axes, write_page
-from irislatch.bench.pictures import draw_stages
-from irislatch.bench.scores import Scores
+from irislatch.bench.accuracy.curves import Curves, resample_subjects
+from irislatch.bench.accuracy.evaluate import Evaluation
+from irislatch.bench.accuracy.figures import MIN_FALSE_MATCHES
+from irislatch.bench.accuracy.scores import Scores
+from irislatch.bench.reports.page import jpeg, write_page
+from irislatch.bench.reports.pictures import draw_stages
+from irislatch.bench.reports.plots import GRAY, TEAL, Axis, Line, histograms, plot
 from irislatch.encoder import Encoder
 from irislatch.manifest import Sample
 
@@ -35,11 +34,9 @@ def write_report(path: Path, title: str, evaluation: Evaluation, encoder: Encode
     def drawn(pairs: np.ndarray) -> list[tuple[float, list[Side]]]:
         return [(distance, [side(a), side(b)]) for a, b, distance in _varied(pairs, scores)]
 
-    distances = histograms(scores)
-    distances.axvline(encoder.threshold(), color="black", ls="--", lw=1)
     plots = {
         "DET curve": _det_curve(scores),
-        "Distances, and the default threshold": distances,
+        "Distances, and the default threshold": histograms(scores, threshold=encoder.threshold()),
         "Error versus reject": _error_versus_reject(evaluation),
     }
     write_page(
@@ -47,7 +44,7 @@ def write_report(path: Path, title: str, evaluation: Evaluation, encoder: Encode
         "evaluation.html",
         plots,
         title=title,
-        code_id=encoder.bundle.manifest.code.id,
+        code_id=encoder.code_id,
         evaluation=evaluation,
         worst={
             "Farthest pairs of one eye": drawn(np.sort(scores.genuine, order="distance")[::-1]),
@@ -68,31 +65,31 @@ def _varied(pairs: np.ndarray, scores: Scores) -> list[tuple[int, int, float]]:
     return list(chosen.values())
 
 
-def _det_curve(scores: Scores) -> Axes:
-    lowest = min(MIN_FALSE_MATCHES / scores.impostor_pairs, 0.1)
-    rates = np.geomspace(lowest, 0.5, 120)
+def _det_curve(scores: Scores) -> str:
+    rates = np.geomspace(min(MIN_FALSE_MATCHES / scores.impostor_pairs, 0.1), 0.5, 120)
     measured, *resampled = (
         [curves.fnmr_at(rate) for rate in rates]
         for curves in (Curves.of(scores), *resample_subjects(scores, 100))
     )
-    axes = new_axes()
-    band = np.quantile(resampled, [0.025, 0.975], axis=0)
-    axes.fill_between(rates, *band, color=GENUINE, alpha=0.15, lw=0, label="95% interval")
-    axes.plot(rates, measured, color=GENUINE, label="measured")
-    axes.set_yscale("symlog", linthresh=1e-3, linscale=0.5)  # a rate may be 0
-    axes.set(xscale="log", xlim=(lowest, 0.5), ylim=(-1e-4, 1))
-    axes.set(xlabel="False match rate", ylabel="False non-match rate")
-    axes.yaxis.set_major_formatter(FuncFormatter(lambda rate, _: f"{100 * rate:g}%"))
-    axes.legend(frameon=False)
-    return axes
+    low, high = np.quantile(resampled, [0.025, 0.975], axis=0).clip(0, 1)
+    interval = np.append(rates, rates[::-1]), np.append(low, high[::-1])
+    return plot(
+        Axis("False match rate", is_log=True),
+        Axis("False non-match rate", "{:.1%}", is_log=True, offset=1e-4),
+        [
+            Line("95% interval", *interval, GRAY, is_dashed=True),
+            Line("measured", rates, np.clip(measured, 0, 1), TEAL),
+        ],
+    )
 
 
-def _error_versus_reject(evaluation: Evaluation) -> Axes:
-    axes, (shares, rates) = new_axes(), np.array(list(evaluation.error_versus_reject.items())).T
-    axes.plot(shares, rates, color=GENUINE, label="lowest quality first")
-    axes.axhline(rates[0], color="gray", ls="--", lw=1, label="at random")
-    axes.set(xlabel="Genuine pairs left out", ylabel="FNMR at the default threshold", ylim=0)
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_formatter(PercentFormatter(1))
-    axes.legend(frameon=False)
-    return axes
+def _error_versus_reject(evaluation: Evaluation) -> str:
+    shares, rates = np.array(list(evaluation.error_versus_reject.items())).T
+    return plot(
+        Axis("Genuine pairs left out", "{:.0%}"),
+        Axis("FNMR at the default threshold", "{:.2%}"),
+        [
+            Line("at random", shares, np.full_like(rates, rates[0]), GRAY, is_dashed=True),
+            Line("lowest quality first", shares, rates, TEAL),
+        ],
+    )

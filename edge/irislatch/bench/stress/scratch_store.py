@@ -8,7 +8,7 @@ from statistics import median
 
 from rich.progress import Progress
 
-from irislatch.bench.stress import SHARD, Scenario
+from irislatch.bench.stress.scenario import SHARD, Scenario
 from irislatch.errors import Eye, IrisError
 from irislatch.inference.bundle import Bundle
 from irislatch.store.file import Store

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from irislatch.bench.scores import EDGES, NEVER, Scores, bin_of, number_by
+from irislatch.bench.accuracy.scores import EDGES, NEVER, Scores, bin_of, number_by
 from irislatch.errors import IrisError
 
 

@@ -11,8 +11,9 @@ import cv2
 import numpy as np
 from rich.progress import Progress
 
-from irislatch.bench.scratch_store import fill_store
-from irislatch.bench.stress import Scenario, require_memory
+from irislatch.bench.stress.cost import require_memory
+from irislatch.bench.stress.scenario import Scenario
+from irislatch.bench.stress.scratch_store import fill_store
 from irislatch.encoder import Encoder
 from irislatch.inference.bundle import bundle_folder
 from irislatch.store.file import Store

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from rich.progress import Progress
 
-from irislatch.bench.accuracy import Accuracy, error_versus_reject, measure_accuracy
-from irislatch.bench.label_errors import SUSPECT_FMR, LabelError, likely_label_errors
-from irislatch.bench.mask_error import MaskError, mask_error
-from irislatch.bench.scores import Scores, score_pairs
+from irislatch.bench.accuracy.figures import Accuracy, error_versus_reject, measure_accuracy
+from irislatch.bench.accuracy.label_errors import SUSPECT_FMR, LabelError, likely_label_errors
+from irislatch.bench.accuracy.mask_error import MaskError, mask_error
+from irislatch.bench.accuracy.scores import Scores, score_pairs
 from irislatch.encoder import Encoder
 from irislatch.errors import Reason
 from irislatch.manifest import Sample
@@ -84,9 +84,15 @@ def evaluate(
 
 
 def score_set(encoder: Encoder, samples: Sequence[Sample], progress: Progress) -> Scores:
+    return score_pairs(samples, outcomes_of(encoder, samples, progress), progress)
+
+
+def outcomes_of(
+    encoder: Encoder, samples: Sequence[Sample], progress: Progress
+) -> list[Template | Reason]:
+    """Each sample's template, or the reason that it has none."""
     unmasked = [replace(sample, mask=None) for sample in samples]
-    outcomes = [each.outcome for each in encode_set(encoder, unmasked, progress)]
-    return score_pairs(samples, outcomes, progress)
+    return [each.outcome for each in encode_set(encoder, unmasked, progress)]
 
 
 def encode_set(

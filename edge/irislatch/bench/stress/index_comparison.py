@@ -1,11 +1,10 @@
 """Proença and Neves's experiment: how well indexes find mates in each of their environments."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from irislatch.bench.indexes import BeaconSearch, BlockClusters, BurrowsWheelerIndex
+from irislatch.bench.stress.indexes import BeaconSearch, BlockClusters, BurrowsWheelerIndex
 from irislatch.matching.blocks import Blocks
 from irislatch.matching.first_pass import first_pass
 from irislatch.synthetic.paper_codes import ENVIRONMENTS, PaperCodes
@@ -36,13 +35,15 @@ class IndexResult:
     tau: float
     published_tau: float | None
 
+    def row(self) -> list[str]:
+        figures = self.hit_rate, self.penetration, self.tau, self.published_tau
+        return [self.environment, self.method, *("" if x is None else f"{x:.3f}" for x in figures)]
 
-def compare_indexes(name: str, subjects: int, probes: int, seed: int) -> Iterator[IndexResult]:
+
+def compare_indexes(subjects: int, probes: int, seed: int, name: str) -> list[IndexResult]:
     """Each method at the setting, of how much it proposes, that gives it the best tau."""
-    codes, asking = (
-        PaperCodes(ENVIRONMENTS[name], seed),
-        np.unique(np.arange(probes) * subjects // probes),
-    )
+    codes = PaperCodes(ENVIRONMENTS[name], seed)
+    asking = np.unique(np.arange(probes) * subjects // probes)
     eyes, samples = np.divmod(np.arange(subjects * ENROLLED_SAMPLES), ENROLLED_SAMPLES)
     gallery, queries = templates(codes, eyes, samples), templates(codes, asking, ENROLLED_SAMPLES)
 
@@ -53,17 +54,21 @@ def compare_indexes(name: str, subjects: int, probes: int, seed: int) -> Iterato
         hit_rate, penetration, tau = (float(each[best]) for each in (hits, penetrations, taus))
         return IndexResult(name, method, hit_rate, penetration, tau, published.get(name))
 
-    bits, asked = _bits(gallery), _bits(queries)
+    bits, asked, results = _bits(gallery), _bits(queries), []
     for method, build in INDEXES.items():
         index, mates, everyone = build(bits), np.zeros(LEVELS), np.zeros(LEVELS)
         for subject, probe in zip(asking, asked, strict=True):
             affinity = index.affinity(probe)
             mates[affinity[eyes == subject].max()] += 1
             everyone += np.bincount(affinity, minlength=LEVELS)
-        yield result(method, *(each[::-1].cumsum() / each.sum() for each in (mates, everyone)))
-    yield result("irislatch", *_our_search(gallery, queries, asking))
+        shares = (each[::-1].cumsum() / each.sum() for each in (mates, everyone))
+        results.append(result(method, *shares))
     blind = np.linspace(0, 1, 101)
-    yield result("Chance", 1 - (1 - blind) ** ENROLLED_SAMPLES, blind)
+    return [
+        *results,
+        result("irislatch", *_our_search(gallery, queries, asking)),
+        result("Chance", 1 - (1 - blind) ** ENROLLED_SAMPLES, blind),
+    ]
 
 
 def _our_search(gallery: list[Template], probes: list[Template], asking: np.ndarray) -> np.ndarray:

@@ -7,10 +7,10 @@ from tempfile import TemporaryDirectory
 import cv2
 from rich.progress import Progress
 
+from irislatch.bench.speed import interfaces, library
+from irislatch.bench.speed.rig import Rig, Timing
 from irislatch.encoder import Encoder
 from irislatch.errors import IrisError
-from irislatch.speed import interfaces, library
-from irislatch.speed.rig import Rig, Timing
 
 PARTS = {
     "encode": library.encoding,

@@ -16,6 +16,7 @@ from pathlib import Path
 
 import psutil
 
+from irislatch.bench.speed.rig import SUBJECT, Rig, Timing, seconds_of
 from irislatch.capture import demo
 from irislatch.capture.camera import Camera
 from irislatch.capture.sources import open_source
@@ -23,7 +24,6 @@ from irislatch.errors import IrisError
 from irislatch.kiosk.attempt import decide_live
 from irislatch.kiosk.scout import Glimpse, Scout
 from irislatch.settings import PREFIX
-from irislatch.speed.rig import SUBJECT, Rig, Timing, seconds_of
 from irislatch.verifier import Verifier
 
 CLIENTS = 32

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from irislatch.bench.scores import EDGES, Scores
+from irislatch.bench.accuracy.scores import EDGES, Scores
 from irislatch.calibration import Calibration
 from irislatch.errors import IrisError
 

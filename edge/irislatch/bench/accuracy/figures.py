@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from irislatch.bench.curves import Curves, resample_subjects
-from irislatch.bench.scores import EDGES, Scores
+from irislatch.bench.accuracy.curves import Curves, resample_subjects
+from irislatch.bench.accuracy.scores import EDGES, Scores
 from irislatch.decision import DEFAULT_FMR
 
 RATES = {"1e-3": 1e-3, "1e-4": 1e-4, "1e-5": 1e-5}

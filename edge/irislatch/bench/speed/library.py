@@ -8,8 +8,9 @@ from itertools import islice
 import cv2
 import numpy as np
 
-from irislatch.bench.evaluate import evaluate
-from irislatch.bench.stress import Scenario
+from irislatch.bench.accuracy.evaluate import evaluate
+from irislatch.bench.speed.rig import QUIET, SUBJECT, Rig, Timing, seconds_of
+from irislatch.bench.stress.scenario import Scenario
 from irislatch.bulk import enroll_all
 from irislatch.identity.enrollment import Terms
 from irislatch.inference.bundle import FEAT_NET, Bundle
@@ -17,7 +18,6 @@ from irislatch.inference.onnx_runner import OnnxRunner
 from irislatch.matching.gallery import Gallery
 from irislatch.matching.pair import compare
 from irislatch.parallel import core_count
-from irislatch.speed.rig import QUIET, SUBJECT, Rig, Timing, seconds_of
 from irislatch.synthetic.dataset import render_samples
 from irislatch.synthetic.paper_codes import ENVIRONMENTS, PaperCodes
 from irislatch.synthetic.population import CHUNK, chunks
@@ -83,8 +83,7 @@ def matching(rig: Rig) -> Iterator[Timing]:
         size, probes = scenario.size, [probe for _, probe in scenario.mates()]
         for threads in sorted({1, 1 if on_gpu or size < rig.large else core_count()}):
             with Gallery(threads, backend=rig.backend) as gallery:
-                for keys, packed in scenario.enrolled(range(size)):
-                    gallery.extend(keys, packed, scenario.codes.format)
+                scenario.fill(gallery, range(size))
                 calls: dict[str, Callable[[Template], object]] = {
                     "Gallery.distances": gallery.distances,
                     "Gallery.search": gallery.search,

@@ -7,11 +7,11 @@ import cv2
 import numpy as np
 from rich.progress import Progress
 
-from irislatch.bench.accuracy import d_prime, supports
-from irislatch.bench.baselines import GRIDS, Filter, encode_strip
-from irislatch.bench.curves import Curves
-from irislatch.bench.evaluate import score_set
-from irislatch.bench.scores import Scores, number_by, score_pairs
+from irislatch.bench.accuracy.baselines import GRIDS, Filter, encode_strip
+from irislatch.bench.accuracy.curves import Curves
+from irislatch.bench.accuracy.evaluate import score_set
+from irislatch.bench.accuracy.figures import d_prime, supports
+from irislatch.bench.accuracy.scores import Scores, number_by, score_pairs
 from irislatch.encoder import Encoder
 from irislatch.errors import CaptureRejected
 from irislatch.manifest import Sample

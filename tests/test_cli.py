@@ -122,8 +122,9 @@ def test_bench_times_every_interface(cli, monkeypatch):
 
 
 @pytest.mark.usefixtures("enrolled")
-def test_verify_loads_no_numba(eye):
-    command = [sys.executable, "-X", "importtime", "-m", "irislatch", "verify", "s-1", eye(1, 1)]
+@pytest.mark.parametrize("words", [["verify", "s-1"], ["identify"], ["enroll", "s-1", "--add"]])
+def test_one_call_to_a_small_store_loads_no_numba(eye, words):
+    command = [sys.executable, "-X", "importtime", "-m", "irislatch", *words, eye(1, 1)]
     imported = subprocess.run(command, check=True, capture_output=True, text=True).stderr
     assert ("onnxruntime" in imported, "numba" in imported) == (True, False)
 

@@ -4,6 +4,7 @@ import io
 import itertools
 import json
 from contextlib import ExitStack
+from dataclasses import replace
 
 import pytest
 
@@ -228,6 +229,16 @@ def test_a_weak_match_never_becomes_a_template(store, eye, monkeypatch):
         monkeypatch.setattr(Encoder, "threshold", lambda self, fmr: real(self, fmr) * (fmr > 1e-8))
         assert verifier.verify("s-1", eye(1, 1))
         assert verifier.admin.left_behind() == ["s-1"]
+
+
+@pytest.mark.parametrize("ours", [-0.02, 0.02])
+def test_an_upgrade_under_the_same_code_loosens_no_threshold(verifier, eye, ours):
+    verifier.enroll("s-1", eye(1))
+    shipped = verifier.encoder.bundle.manifest.calibration
+    moved = replace(shipped, distances=tuple(each + ours for each in shipped.distances))
+    verifier.admin.recalibrate(verifier.encoder.code_id, moved)
+    verifier.admin.upgrade()
+    assert verifier.encoder.threshold() == pytest.approx(shipped.threshold(1e-6) + min(ours, 0))
 
 
 def test_a_named_bundle_must_be_one_of_the_stores(store, eye):

@@ -96,6 +96,17 @@ def test_a_gallery_of_several_segments_keeps_its_order(rng, threads, monkeypatch
     assert {each.key for each in gallery.search(pool[0], top=200)} == set(range(100)) - {14}
 
 
+@given(st.lists(st.tuples(st.booleans(), st.integers(0, 4)), max_size=20), st.integers(1, 12))
+def test_a_gallery_answers_alike_before_and_after_it_compiles(steps, limit):
+    pool = [random_template(np.random.default_rng(seed)) for seed in range(5)]
+    late, early = Gallery(compile_above=limit), Gallery()
+    for is_added, key in steps:
+        for gallery in (late, early):
+            gallery.add(key, pool[key]) if is_added else gallery.remove(key)
+        assert late.search(pool[0]) == early.search(pool[0])
+        assert late.distances(pool[0]).tolist() == early.distances(pool[0]).tolist()
+
+
 @pytest.mark.parametrize("within", [0.25, 0.32])
 def test_the_first_pass_keeps_mates_at_every_shift_and_skips_most_strangers(
     rng, within, monkeypatch
@@ -111,7 +122,7 @@ def test_the_first_pass_keeps_mates_at_every_shift_and_skips_most_strangers(
             number,
             gallery.distances(probe).min(),
         )
-        assert len(gallery._blocks.shortlist(probe, within)[0]) == 512
+        assert len(gallery._slots.shortlist(probe, within)[0]) == 512
 
 
 def test_a_probe_with_few_bits_skips_the_first_pass(rng, monkeypatch):

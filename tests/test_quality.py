@@ -99,4 +99,7 @@ def test_networks_that_ignore_the_eye_are_refused(network, factor, cause):
         )
     )
     with pytest.raises(IrisError, match=cause):
-        Encoder(bundle.with_networks({network: model.SerializeToString()}), precision="fp32")
+        Encoder(
+            bundle.with_networks({**bundle.networks, network: model.SerializeToString()}),
+            precision="fp32",
+        )

@@ -115,7 +115,7 @@ def test_erasure_leaves_not_even_ciphertext_after_much_churn(verifier, store, en
     rng, code = np.random.default_rng(0), encoder.bundle.manifest.code
     for number in range(150):
         plant(store, f"s-{number}", [random_template(rng, code) for _ in range(rng.integers(1, 4))])
-    verifier.load_index()
+    verifier.desk.bench.load_index()
     query = "SELECT sealed FROM irises UNION SELECT sealed FROM people UNION SELECT tag FROM people"
     before = set(sql(store, query))
     for number in rng.permutation(150)[:110]:

@@ -11,13 +11,13 @@ import pytest
 import torch
 
 from irislatch import Encoder, IrisError, compare
-from irislatch.inference.bundle import NETWORKS, SHIPPED, Bundle, bundle_folder
+from irislatch.inference.bundle import SHIPPED, Bundle, bundle_folder
 from irislatch.inference.engine_builder import input_shape
 from irislatch.manifest import read_manifest, write_manifest
 from irislatch.synthetic.dataset import render_samples
 from irislatch.synthetic.eyes import Shot, render_eye
 from irislatch.vision.pyramid import Pyramid
-from irislatch_deploy import precision
+from irislatch_deploy import lighter_graphs
 from irislatch_deploy.export import to_bundle
 from irislatch_deploy.onnx_graph import Graph
 from irislatch_trainer import run
@@ -148,7 +148,7 @@ def test_every_stage_runs_in_mixed_precision(manifest, tmp_path, monkeypatch):
 def test_only_precisions_that_make_no_more_errors_are_kept(
     cli, manifest, tmp_path, monkeypatch, eye
 ):
-    to_8_bits = precision._to_8_bits
+    to_8_bits = lighter_graphs._to_8_bits
 
     def with_opposite_bits(graph, calls, form):
         """As good as ever among its own templates, and useless with those of FP32."""
@@ -158,20 +158,15 @@ def test_only_precisions_that_make_no_more_errors_are_kept(
             model.graph.output[0].name = "opposite"
         return model.SerializeToString()
 
-    monkeypatch.setattr(precision, "RANGE_IMAGES", 6)
-    monkeypatch.setattr(precision, "_to_8_bits", with_opposite_bits)
+    monkeypatch.setattr(lighter_graphs, "RANGE_IMAGES", 6)
+    monkeypatch.setattr(lighter_graphs, "_to_8_bits", with_opposite_bits)
     write_manifest(few := manifest.with_name("few.csv"), read_manifest(manifest, "all")[:30])
-    shipped = Bundle.load()
-    Bundle(shipped.manifest, {}).with_networks({n: shipped.graph(n) for n in NETWORKS}).save(
-        tmp_path / "plain"
-    )
-    result = cli("quantize", few, "--bundle", "plain", "--out", "light", "--json")
-    assert (result.code, [each["passes"] for each in json.loads(result.out)["results"]]) == (
-        3,
-        [True, False, True],
-    )
+    result = cli("quantize", few, "--bundle", "default", "--out", "light", "--json")
+    assert result.code == 3
+    assert [each["passes"] for each in json.loads(result.out)["results"]] == [True, False, True]
     half = Encoder(tmp_path / "light", precision="fp16").encode(eye(1))
     assert compare(half, Encoder(precision="fp32").encode(eye(1))).distance < 0.01
+    assert b"Tile" in Bundle.load(tmp_path / "light").graph("featnet.onnx", "uint8")
     with pytest.raises(IrisError, match="fp32, fp16, uint8, not 'int8'"):
         Encoder(tmp_path / "light", precision="int8")
 

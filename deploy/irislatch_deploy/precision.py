@@ -1,49 +1,28 @@
-"""Lighter copies of a bundle's graphs, and the test that each must pass to be shipped."""
+"""Add lighter graphs to a bundle, if they make no more errors."""
 
-import logging
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
 
-import numpy as np
-import onnx
-from onnxruntime import quantization
-from onnxruntime.transformers.float16 import convert_float_to_float16
 from rich.progress import Progress
 
 from irislatch.bench.accuracy.curves import Curves
-from irislatch.bench.accuracy.evaluate import encode_set
+from irislatch.bench.accuracy.evaluate import outcomes_of
 from irislatch.bench.accuracy.scores import Scores, score_pairs
 from irislatch.encoder import Encoder
-from irislatch.errors import CaptureRejected, IrisError
-from irislatch.inference.bundle import MASK_NET, NETWORKS, Bundle, graph_name
-from irislatch.inference.check_inputs import Inputs, add_inputs
-from irislatch.inference.onnx_runner import OnnxRunner
-from irislatch.manifest import Sample
-from irislatch.template import Template
-from irislatch.vision.pyramid import Pyramid
-from irislatch_deploy.tiling import tile_instead_of_resize
+from irislatch.errors import IrisError
+from irislatch.inference.bundle import NETWORKS, PRECISIONS, Bundle, graph_name
+from irislatch.manifest import Sample, read_manifest
+from irislatch_deploy.lighter_graphs import lighter_graphs
 
-RANGE_IMAGES = 200  # that set INT8's ranges
 FMR = 1e-4
-FORMS: dict[str, dict[str, Any]] = {
-    # TensorRT takes only symmetric ranges, and biases as floats.
-    "int8": {
-        "op_types_to_quantize": ["Conv", "Relu"],
-        "extra_options": {"ActivationSymmetric": True, "QuantizeBias": False},
-    },
-    # ONNX Runtime is quick only with this. Weights of 7 bits cannot overflow on AVX2.
-    "uint8": {"activation_type": quantization.QuantType.QUInt8, "reduce_range": True},
-}
 
 
 @dataclass(frozen=True)
 class Trial:
     """Genuine pairs that fail at FMR 1e-4."""
 
+    manifest: str
     precision: str
     genuine_pairs: int
     fp32_failures: int
@@ -56,101 +35,45 @@ class Trial:
         return max(self.failures, self.mixed_failures) <= allowed
 
 
-def lighter_graphs(bundle: Bundle, precision: str, samples: Sequence[Sample]) -> dict[str, bytes]:
-    """By file name. `samples` show the 8-bit forms what to expect."""
-    if precision == "fp16":
-        graphs = {name: _to_fp16(bundle.graph(name)) for name in NETWORKS}
-    else:
-        inputs = _real_inputs(bundle, samples)
-        graphs = {
-            name: _to_8_bits(bundle.graph(name), inputs[name], precision) for name in NETWORKS
-        }
-    return {graph_name(name, precision): graph for name, graph in graphs.items()}
+def add_precisions(
+    bundle: Bundle, precisions: Sequence[str], manifests: Sequence[Path], progress: Progress
+) -> tuple[Bundle, list[Trial]]:
+    """A precision that fails on any manifest is left out, even if the bundle had it."""
+    if unknown := set(precisions) - set(PRECISIONS[1:]):
+        raise IrisError(f"The precision must be fp16, int8 or uint8, not {min(unknown)!r}")
+    ranges = [row for path in manifests for row in read_manifest(path, "train", may_be_empty=True)]
+    tests = {str(path): read_manifest(path, "test") for path in manifests}
 
-
-def try_precisions(
-    bundle: Bundle, precisions: Sequence[str], samples: Sequence[Sample], progress: Progress
-) -> Iterator[Trial]:
-    def encoded(precision: str) -> list[Template | str]:
-        encoder = Encoder(bundle, precision=precision)
-        return [each.outcome for each in encode_set(encoder, samples, progress)]
-
-    reference = score_pairs(samples, exact := encoded("fp32"))
+    networks = dict(bundle.networks)
     for precision in precisions:
-        light = encoded(precision)
+        networks |= lighter_graphs(bundle, precision, ranges)
+    candidate = bundle.with_networks(networks)
+    trials = [
+        trial
+        for name, samples in tests.items()
+        for trial in _try(candidate, precisions, name, samples, progress)
+    ]
+    failed = {
+        graph_name(n, trial.precision) for trial in trials if not trial.passes for n in NETWORKS
+    }
+    passed = {name: graph for name, graph in networks.items() if name not in failed}
+    return bundle.with_networks(passed), trials
+
+
+def _try(
+    bundle: Bundle,
+    precisions: Sequence[str],
+    manifest: str,
+    samples: Sequence[Sample],
+    progress: Progress,
+) -> Iterator[Trial]:
+    exact = outcomes_of(Encoder(bundle, precision="fp32"), samples, progress)
+    reference = score_pairs(samples, exact)
+    for precision in precisions:
+        light = outcomes_of(Encoder(bundle, precision=precision), samples, progress)
         scores = reference, score_pairs(samples, light), score_pairs(samples, exact, probes=light)
-        yield Trial(precision, len(reference.genuine), *map(_failures, scores))
+        yield Trial(manifest, precision, len(reference.genuine), *map(_failures, scores))
 
 
 def _failures(scores: Scores) -> int:
     return round(Curves.of(scores).fnmr_at(FMR) * len(scores.genuine))
-
-
-def _to_fp16(graph: bytes) -> bytes:
-    """The stretch that the first convolution is fed stays in FP32, as do inputs and outputs."""
-    model = onnx.load_from_string(graph)
-    first = next(n for n, node in enumerate(model.graph.node) if node.op_type == "Conv")
-    exact = [node.name for node in model.graph.node[:first]]
-    half = convert_float_to_float16(model, keep_io_types=True, node_block_list=exact)
-    sorter = quantization.onnx_model.ONNXModel(half)
-    sorter.topological_sort()
-    return sorter.model.SerializeToString()
-
-
-def _to_8_bits(graph: bytes, calls: list[tuple[np.ndarray, ...]], precision: str) -> bytes:
-    """As QDQ. The first and last convolution, and all outside them, cost little and lose most."""
-    model = onnx.load_from_string(graph)
-    names = [each.name for each in model.graph.input]
-    feeds = (
-        {name: image[None, None] for name, image in zip(names, call, strict=False)}
-        for call in calls
-    )
-    nodes = [node.name for node in model.graph.node]
-    first, *_, last = (n for n, node in enumerate(model.graph.node) if node.op_type == "Conv")
-    logging.disable(logging.WARNING)
-    try:
-        with TemporaryDirectory() as folder:
-            quantization.quantize_static(
-                model,
-                path := Path(folder, "int8.onnx"),
-                _Reader(feeds),
-                per_channel=True,
-                nodes_to_exclude=nodes[: first + 2] + nodes[last:],
-                **FORMS[precision],
-            )
-            quantized = onnx.load(path)
-    finally:
-        logging.disable(logging.NOTSET)
-    return (
-        tile_instead_of_resize(quantized) if precision == "uint8" else quantized
-    ).SerializeToString()
-
-
-class _Reader(quantization.CalibrationDataReader):
-    def __init__(self, feeds: Iterator[dict[str, np.ndarray]]) -> None:
-        self._feeds = feeds
-
-    def get_next(self) -> dict[str, np.ndarray] | None:
-        return next(self._feeds, None)
-
-
-def _real_inputs(bundle: Bundle, samples: Sequence[Sample]) -> Inputs:
-    if not samples:
-        raise IrisError("INT8 needs training rows, from which to take its ranges")
-    encoder = Encoder(bundle, precision="fp32")
-    manifest = bundle.manifest
-    mask_net = OnnxRunner(bundle.graph(MASK_NET), 1)
-    inputs: Inputs = {name: [] for name in NETWORKS}
-    for sample in samples[:: len(samples) // RANGE_IMAGES + 1]:
-        with suppress(CaptureRejected):
-            stages = encoder.inspect(sample.path)
-            frame = Pyramid(stages.image)
-            add_inputs(
-                inputs,
-                frame,
-                stages.boundaries,
-                manifest.strip_shape,
-                manifest.glance_size,
-                mask_net,
-            )
-    return inputs

@@ -21,6 +21,10 @@ class Failure:
     image: str | None  # None if it concerns the eye as a whole
     message: str
 
+    def __str__(self) -> str:
+        where = f" ({self.image})" if self.image else ""
+        return f"{self.subject}, {self.eye} eye: {self.message}{where}"
+
 
 @dataclass(frozen=True)
 class EyeResult:
@@ -39,7 +43,7 @@ def enroll_all(verifier: Verifier, samples: Sequence[Sample], terms: Terms) -> I
         added = None
         try:
             if probes:
-                added = verifier.enroll_captures(subject, Captures({eye: probes}), terms).added
+                added = verifier.desk.enroll(subject, Captures({eye: probes}), terms).added
         except StoreError:
             raise
         except IrisError as error:

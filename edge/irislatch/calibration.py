@@ -1,7 +1,7 @@
 """From the false match rate that a user asks for to the distance that gives it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -30,3 +30,10 @@ class Calibration:
         if not lowest <= fmr <= highest:
             raise IrisError(f"The false match rate must be {lowest:g} to {highest:g}, not {fmr:g}")
         return float(np.interp(math.log(fmr), np.log(self.rates), self.distances))
+
+    def no_looser_than(self, other: "Calibration") -> "Calibration":
+        """At the rates that both cover."""
+        lowest, highest = max(self.rates[0], other.rates[0]), min(self.rates[-1], other.rates[-1])
+        rates = sorted({rate for rate in self.rates + other.rates if lowest <= rate <= highest})
+        distances = (min(self.threshold(rate), other.threshold(rate)) for rate in rates)
+        return replace(self, rates=tuple(rates), distances=tuple(distances))

@@ -30,7 +30,7 @@ def examine(settings: Settings, verifier: Verifier) -> list[Check]:
         ("models", _models, "Install irislatch again, or correct the `bundle` setting."),
         ("backend", _backend, 'Install what is missing, or set backend = "cpu".'),
         ("key", _key, "Put the store's key back, and `chmod 600` it."),
-        ("store", _store, "Check its path, owner and disk; `irislatch init` makes one."),
+        ("store", _store, "Check its path, owner and disk. If damaged, restore a backup."),
         ("clock", _clock, "Set the clock. If it is right: irislatch store purge --trust-clock"),
         ("camera", _camera, "Check its cable and the `video` group; see `irislatch cameras`."),
     ]
@@ -74,8 +74,7 @@ def _store(_: Settings, verifier: Verifier) -> str:
     if not store.exists():
         return f"none yet at {store.path}"
     with store.reading_at_length() as records:
-        if (found := records.database.execute("PRAGMA quick_check").fetchone()[0]) != "ok":
-            raise IrisError(f"{store.path} is damaged, so restore a backup: {found}")
+        records.require_intact()
         count = records.people.count()
     if not (os.access(store.path, os.W_OK) and os.access(store.path.parent, os.W_OK)):
         raise IrisError(f"{store.path} or its folder is read-only")

@@ -1,15 +1,15 @@
 """From an image to a template."""
 
-import os
 from collections.abc import Callable, Iterator
 from functools import partial
 
+import cv2
 import numpy as np
 
 from irislatch.assessment import Assessment
 from irislatch.decision import DEFAULT_FMR
 from irislatch.errors import CaptureRejected, Eye
-from irislatch.inference.bundle import Bundle
+from irislatch.inference.bundle import Bundle, BundleSource
 from irislatch.inference.networks import Networks
 from irislatch.stages import Capture, Stages
 from irislatch.template import Template
@@ -21,8 +21,6 @@ from irislatch.vision.maps import to_levels
 from irislatch.vision.pyramid import Pyramid
 from irislatch.vision.quality import MIN_RADIUS, assess
 from irislatch.vision.unwrap import unwrap
-
-BundleSource = Bundle | str | os.PathLike[str]
 
 
 class Encoder:
@@ -36,7 +34,7 @@ class Encoder:
         backend: str = "cpu",
         precision: str = "auto",
     ) -> None:
-        self.bundle = bundle if isinstance(bundle, Bundle) else Bundle.load(bundle)
+        self.bundle = Bundle.load(bundle)
         self.networks = Networks(self.bundle, backend, precision, threads)
         self.backend = self.networks.name
 
@@ -60,18 +58,21 @@ class Encoder:
 
     def encode(self, source: ImageSource, *, to_enroll: bool = False) -> Template:
         """Turn an eye image into a template, or raise CaptureRejected."""
-        stages = self.inspect(source)
-        if flaw := stages.quality.flaw(to_enroll=to_enroll):
+        capture = self.best_capture(source)
+        if flaw := capture.flaw(to_enroll=to_enroll):
             raise CaptureRejected(flaw)
-        return stages.template
+        return capture.stages.template
 
     def inspect(self, source: ImageSource) -> Stages:
         """Every stage's output for the best eye, however poor. Refuses only if there is none."""
-        return max(self.captures(source), key=lambda capture: capture.score).stages
+        return self.best_capture(source).stages
 
     def assess(self, source: ImageSource) -> list[Assessment]:
         """A score and the ISO/IEC 29794-6 measures, for each eye."""
         return list(map(Assessment.of, self.captures(source)))
+
+    def best_capture(self, source: ImageSource) -> Capture:
+        return max(self.captures(source), key=lambda capture: capture.score)
 
     def captures(self, source: ImageSource) -> Iterator[Capture]:
         """Every eye of an image or an ISO record; at least one."""
@@ -99,9 +100,8 @@ class Encoder:
 
     def mirrored(self, stages: Stages) -> Template:
         """The template of the same eye in a mirror, which no shift can turn into the original."""
-        return self._to_template(to_levels(stages.strip[:, ::-1]), stages.visible[:, ::-1].copy())[
-            1
-        ]
+        strip, visible = cv2.flip(stages.strip, 1), cv2.flip(stages.visible, 1)
+        return self._to_template(to_levels(strip), visible)[1]
 
     def threshold(self, fmr: float = DEFAULT_FMR) -> float:
         """Distances at or below this match, at the given false match rate per comparison."""

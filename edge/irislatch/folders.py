@@ -7,19 +7,7 @@ from irislatch.errors import IrisError
 from irislatch.manifest import EYES, Sample, read_manifest
 from irislatch.subject import normalize
 
-SUFFIXES = {
-    ".bmp",
-    ".png",
-    ".jpg",
-    ".jpeg",
-    ".jp2",
-    ".tif",
-    ".tiff",
-    ".pgm",
-    ".webp",
-    ".iso",
-    ".iir",
-}
+SUFFIXES = re.compile(r"\.(bmp|png|jpe?g|jp2|tiff?|pgm|webp|iso|iir)", re.IGNORECASE)
 # 01_L.bmp, left-2.png or S1001L01.jpg, but not the last letter of a word
 SIDE_IN_NAME = re.compile(r"(?<![a-z])(left|right|l|r|os|od)(?![a-z])")
 
@@ -45,7 +33,7 @@ def image_files(root: Path, pattern: str) -> list[Path]:
     files = [
         path
         for path in root.glob(pattern)
-        if path.suffix.lower() in SUFFIXES
+        if SUFFIXES.fullmatch(path.suffix)
         and not any(part.startswith((".", "__MACOSX")) for part in path.relative_to(root).parts)
     ]
     return sorted(files, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(20), str(path)))

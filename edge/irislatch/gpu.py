@@ -63,7 +63,7 @@ class Gpu:
         self._owned.append((array := self.cuda.pagelocked_empty(size, dtype)).base)
         return array
 
-    def close(self, first: Callable[[], object] = int) -> None:
+    def close(self, first: Callable[[], object] = lambda: None) -> None:
         """`first` drops whatever else lives in the context."""
 
         def free() -> None:

@@ -41,9 +41,8 @@ def distant_camera(
             radius = locate(Pyramid(image), locator).boundaries.iris.radius
         except CaptureRejected:
             return None
-        Image.fromarray(move_away(np.random.default_rng([run.seed, index]), image, radius)).save(
-            path
-        )
+        distant = move_away(np.random.default_rng([run.seed, index]), image, radius)
+        Image.fromarray(distant).save(path)
         return replace(chosen[index], path=path, mask=None, boundaries=None)
 
     def write(path: Path) -> None:

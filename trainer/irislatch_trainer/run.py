@@ -16,6 +16,7 @@ from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
 
 from irislatch.errors import IrisError
+from irislatch.files import whole_file, whole_path
 from irislatch_trainer.recipe import Schedule
 from irislatch_trainer.team import Team
 
@@ -40,6 +41,8 @@ class Run:
         """Start in the folder, or make sure that what it holds is this same run."""
         ours = {"seed": self.seed, **origins}
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        for draft in self.folder.glob(".*.draft") if self.team.is_first else ():
+            draft.unlink()  # left by a run that was killed
         record = self.cached("run.json", lambda path: path.write_text(json.dumps(ours)))
         if json.loads(record.read_text()) != ours:
             raise IrisError(
@@ -50,7 +53,8 @@ class Run:
         """A file of the run, written whole unless an earlier start already did."""
         path = self.folder / name
         if self.team.is_first and not path.exists():
-            _write_whole(path, write)
+            with whole_path(path) as draft:
+                write(draft)
         self.team.wait()
         return path
 
@@ -111,7 +115,8 @@ class Run:
                     "weights": network.state_dict(),
                     "optimizer": optimizer.state_dict(),
                 }
-                _write_whole(path, lambda draft: torch.save(state, draft))  # noqa: B023
+                with whole_file(path) as file:
+                    torch.save(state, file)
                 saved_at = time.monotonic()
         self.team.share_statistics(network)
         network.eval().requires_grad_(False)
@@ -137,9 +142,3 @@ def has_fast_bfloat16(device: torch.device) -> bool:
 def _learning_rate(schedule: Schedule, step: int) -> float:
     done = (step + 0.5) / schedule.steps
     return schedule.learning_rate * min(done / 0.03, (1 + math.cos(math.pi * done)) / 2)
-
-
-def _write_whole(path: Path, write: Callable[[Path], object]) -> None:
-    draft = path.with_stem(f"{path.stem}-draft")
-    write(draft)
-    draft.replace(path)

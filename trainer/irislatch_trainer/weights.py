@@ -44,7 +44,8 @@ class Weights:
 
     def save(self, path: Path) -> None:
         state = {name: each.cpu().contiguous() for name, each in self.networks.state_dict().items()}
-        torch.save({"architecture": self.architecture.name, "state": state}, path)
+        with path.open("wb") as file:  # given a path, torch would write its name into the file
+            torch.save({"architecture": self.architecture.name, "state": state}, file)
 
 
 def fingerprint(network: nn.Module) -> str:

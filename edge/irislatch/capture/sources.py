@@ -46,12 +46,8 @@ def open_source(spec: str) -> Source:
     if " ! " in spec:
         if not cv2.videoio_registry.hasBackend(cv2.CAP_GSTREAMER):
             raise CameraError("This OpenCV has no GStreamer. On a Jetson, use JetPack's own")
-        return _live(
-            "(GStreamer)",
-            spec,
-            cv2.CAP_GSTREAMER,
-            STREAM_LAG if "://" in spec else DEVICE_LAG,
-        )
+        lag = STREAM_LAG if "://" in spec else DEVICE_LAG
+        return _live("(GStreamer)", spec, cv2.CAP_GSTREAMER, lag)
     if is_url and not spec.lower().startswith("file:"):
         return _live(re.sub(r"(?<=://).*@|\?.*", "", spec), spec, cv2.CAP_FFMPEG, STREAM_LAG)
     if (path := Path(spec.removeprefix("file://")).expanduser()).is_dir():

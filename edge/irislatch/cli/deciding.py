@@ -58,9 +58,8 @@ def quality(
         measures = asdict(each.measures) if each.measures else {}
         rows += [(name.replace("_", " "), f"{value:.1f}") for name, value in measures.items()]
         blocks.append(table([image, f"{each.eye} eye"], rows))
-    report(
-        as_json, [{"image": image, **asdict(each)} for image, each in found], "\n\n".join(blocks)
-    )
+    data = [{"image": image, **asdict(each)} for image, each in found]
+    report(as_json, data, "\n\n".join(blocks))
     raise typer.Exit(0 if all(each.can_verify for _, each in found) else EXIT_CODES["retry"])
 
 
@@ -73,18 +72,17 @@ def _decide(
     subject: str | None, image: Path | None, camera: str | None, settings: "Settings", as_json: bool
 ) -> None:
     require_one_source(bool(image), camera, settings)
-    with open_verifier(settings) as verifier:
+    with open_verifier(settings, one_shot=bool(image)) as verifier:
+        desk, door = verifier.desk, None
         if subject is None:
             verifier.store.require_exists()  # a mistyped path must not pass for "no match"
-        else:
-            verifier.subject(subject)
         if image:
-            decision, door = verifier.decide(verifier.probes(image), subject), None
+            decision = desk.decide(desk.probes(image), subject)
         else:
             from irislatch.kiosk.station import Station
 
-            with Station(verifier, settings) as station:
-                decision, door = station.attempt(verifier, subject)
+            with Station(desk, settings) as station:
+                decision, door = station.attempt(desk, subject)
     text = describe(decision) + ("\nThe door did not answer." if door == "failed" else "")
     report(as_json, asdict(decision) | ({"door": door} if door else {}), text)
     raise typer.Exit(EXIT_CODES[decision.outcome])

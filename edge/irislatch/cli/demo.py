@@ -12,12 +12,11 @@ from irislatch.cli.output import describe, report
 
 PEOPLE = {"demo-1": 1, "demo-2": 2, "demo-3": 3}
 STRANGER = 4
+OUT = Path("irislatch-demo")
 
 
 def demo(
-    out: Annotated[Path, typer.Option(metavar="FOLDER", help="Where the pictures go.")] = Path(
-        "irislatch-demo"
-    ),
+    out: Annotated[Path, typer.Option(metavar="FOLDER", help="Where the pictures go.")] = OUT,
     as_json: AsJson = False,
 ) -> None:
     """Enroll and verify rendered eyes, and draw each stage."""

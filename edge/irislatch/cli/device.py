@@ -1,6 +1,6 @@
 """Commands about the device itself."""
 
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 from typing import Annotated
 
 import typer
@@ -19,13 +19,10 @@ def cameras(camera: CameraSpec = None, as_json: AsJson = False) -> None:
     specs = [camera] if camera else dict.fromkeys([*filter(None, [named]), *devices()])
     with open_encoder(None) as encoder:
         found = [survey(spec, encoder) for spec in specs]
-    rows = [
-        (each.camera, each.size, each.frames_per_second, each.quality, each.note) for each in found
-    ]
+    rows = list(map(astuple, found))
     text = table(["Camera", "Size", "Frames a second", "Best quality", ""], rows)
-    report(
-        as_json, list(map(asdict, found)), text if found else "No camera found. Try --camera demo."
-    )
+    nothing = "No camera found. Try --camera demo."
+    report(as_json, list(map(asdict, found)), text if found else nothing)
 
 
 def doctor(camera: CameraSpec = None, store: StorePath = None, as_json: AsJson = False) -> None:
@@ -35,11 +32,11 @@ def doctor(camera: CameraSpec = None, store: StorePath = None, as_json: AsJson =
     settings = load_settings(store=store, camera=camera)
     with open_verifier(settings) as verifier:
         checks = examine(settings, verifier)
-    lines = [
-        f"{'ok' if each.ok else 'PROBLEM':8}{each.name:9}{each.detail}"
-        + f"\n{'':17}{each.remedy}" * (not each.ok)
-        for each in checks
-    ]
+    lines = []
+    for check in checks:
+        lines.append(f"{'ok' if check.ok else 'PROBLEM':8}{check.name:9}{check.detail}")
+        if check.remedy:
+            lines.append(f"{'':17}{check.remedy}")
     is_well = all(each.ok for each in checks)
     report(as_json, {"ok": is_well, "checks": list(map(asdict, checks))}, "\n".join(lines))
     raise typer.Exit(0 if is_well else ERROR)

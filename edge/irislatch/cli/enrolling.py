@@ -19,7 +19,7 @@ from irislatch.cli.options import (
     StorePath,
     SubjectId,
 )
-from irislatch.cli.output import EXIT_CODES, counted, progress_bars, report
+from irislatch.cli.output import EXIT_CODES, PARTLY, counted, progress_bars, report
 from irislatch.cli.setup import load_settings, open_verifier
 from irislatch.decision import Decision, Enrollment
 from irislatch.errors import CaptureRejected, IrisError
@@ -63,21 +63,21 @@ def enroll(
         raise IrisError("Give either images, or --left and --right")
     require_one_source(bool(images or by_eye), camera, settings)
     try:
-        with open_verifier(settings) as verifier:
+        with open_verifier(settings, one_shot=True) as verifier:
             if images or by_eye:
                 captures = read_captures(verifier.encoder, images or by_eye, eye_label(eye))
             else:
                 from irislatch.kiosk.station import Station
 
-                with Station(verifier, settings) as station:
+                with Station(verifier.desk, settings) as station:
                     captures = station.captures(eye_label(eye))
-            done = verifier.enroll_captures(subject, captures, terms)
+            done = verifier.desk.enroll(subject, captures, terms)
     except CaptureRejected as rejected:
         retry = asdict(Decision.retry(rejected.reason, subject)) | {"image": rejected.source}
         report(as_json, retry, f"Retry: {rejected} Nothing was stored.")
         raise typer.Exit(EXIT_CODES["retry"]) from None
     report(as_json, {"outcome": done.outcome, **asdict(done)}, _describe(done, add))
-    raise typer.Exit(EXIT_CODES["retry"] if done.refused else 0)
+    raise typer.Exit(PARTLY if done.refused else 0)
 
 
 def enroll_all(
@@ -112,12 +112,10 @@ def enroll_all(
         "unchanged": sum(result.added == 0 for result in results),
         "failed": sum(result.added is None for result in results),
     }
-    lines = [
-        f"{f.subject}, {f.eye} eye: {f.message}{f' ({f.image})' * bool(f.image)}" for f in failures
-    ]
+    lines = list(map(str, failures))
     lines.append("Eyes: " + ", ".join(f"{count:,} {name}" for name, count in counts.items()))
     report(as_json, counts | {"failures": list(map(asdict, failures))}, "\n".join(lines))
-    raise typer.Exit(EXIT_CODES["retry"] if failures else 0)
+    raise typer.Exit(PARTLY if failures else 0)
 
 
 def _describe(done: Enrollment, add: bool) -> str:
@@ -125,9 +123,8 @@ def _describe(done: Enrollment, add: bool) -> str:
     if done.added:
         text = f"Enrolled {done.subject}{side}: {counted(done.added, 'template')}"
     else:
-        text = f"Already enrolled: {done.subject}{side}" + ". --add keeps further templates." * (
-            not add
-        )
+        text = f"Already enrolled: {done.subject}{side}"
+        text += "" if add else ". --add keeps further templates."
     for each in done.refused:
         why = CaptureRejected(each.reason, each.image)
         text += f"\nRetry the {each.eye} eye, which was not stored: {why}"

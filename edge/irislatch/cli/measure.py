@@ -20,6 +20,8 @@ from irislatch.cli.setup import load_settings, open_encoder, open_store
 from irislatch.decision import DEFAULT_FMR
 from irislatch.errors import IrisError
 
+SHOWN_RATES = 1e-3, 1e-4, 1e-5, DEFAULT_FMR, 1e-9
+
 
 def evaluate(
     images: LabeledImages,
@@ -88,21 +90,18 @@ def calibrate(
             verifier.admin.recalibrate(encoder.code_id, new)
         else:
             encoder.bundle.with_calibration(new).save(out)
-    thresholds = {
-        f"{r:g}": (old.threshold(r), new.threshold(r))
-        for r in (1e-3, 1e-4, 1e-5, DEFAULT_FMR, 1e-9)
-    }
     rows = [
         (
-            rate,
-            *map("{:.4f}".format, both),
-            "measured" if float(rate) >= new.measured_down_to else "extrapolated",
+            f"{rate:g}",
+            f"{old.threshold(rate):.4f}",
+            f"{new.threshold(rate):.4f}",
+            "measured" if rate >= new.measured_down_to else "extrapolated",
         )
-        for rate, both in thresholds.items()
+        for rate in SHOWN_RATES
     ]
     data = {
         "written": str(store or out),
-        "thresholds": {rate: after for rate, (_, after) in thresholds.items()},
+        "thresholds": {f"{rate:g}": new.threshold(rate) for rate in SHOWN_RATES},
         "measured_down_to": new.measured_down_to,
     }
     report(as_json, data, f"{table(['FMR', 'Before', 'After', ''], rows)}\n\nWrote {store or out}")
@@ -126,20 +125,8 @@ def compare_methods(
     with progress_bars() as progress:
         results = list(compare_methods(train, test, tuning_eyes, progress))
 
-    def rates(*values: float | None) -> str:
-        return " / ".join("too few pairs" if rate is None else f"{rate:.2%}" for rate in values)
-
     header = ["Method", "FRR at 0.1% FAR / EER", "d-prime", "Published on IITD", "Setting"]
-    rows = [
-        (
-            row.method,
-            rates(row.frr, row.eer),
-            row.d_prime and f"{row.d_prime:.1f}",
-            rates(*row.published_on_iitd or ()),
-            row.setting,
-        )
-        for row in results
-    ]
+    rows = [row.cells() for row in results]
     report(as_json, {"results": [asdict(row) for row in results]}, table(header, rows))
 
 

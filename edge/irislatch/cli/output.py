@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from irislatch.decision import Decision
 
 ERROR = 2
+PARTLY = 3  # only some of the work could be done
 EXIT_CODES = {"match": 0, "no_match": 1, "retry": 3}
 
 
@@ -28,9 +29,9 @@ def describe(decision: "Decision") -> str:
     if decision.distance is None:
         return f"{text}: {decision.reason or 'nobody is enrolled'}"
     text += f" (distance {decision.distance:.3f}, threshold {decision.threshold:.3f})"
-    return (
-        f"{text}; the {decision.missing_eye} eye was not usable" if decision.missing_eye else text
-    )
+    if decision.missing_eye:
+        text += f"; the {decision.missing_eye} eye was not usable"
+    return text
 
 
 def counted(count: int, noun: str) -> str:
@@ -38,8 +39,10 @@ def counted(count: int, noun: str) -> str:
 
 
 def confirm(question: str, yes: bool, otherwise: str) -> None:
+    if yes:
+        return
     try:
-        _ = yes or typer.confirm(question, abort=True, err=True)
+        typer.confirm(question, abort=True, err=True)
     except typer.Abort:
         raise IrisError(f"{otherwise}: confirm, or pass --yes") from None
 

@@ -55,10 +55,8 @@ def amend(
 ) -> None:
     """Change a subject's consent record or expiry."""
     with open_store(store) as verifier:
-        _print(
-            verifier.admin.amend(subject, consent=consent_to(consent, purpose), expires=expires),
-            as_json,
-        )
+        found = verifier.admin.amend(subject, consent=consent_to(consent, purpose), expires=expires)
+    _print(found, as_json)
 
 
 def unlock(subject: SubjectId, store: StorePath = None, as_json: AsJson = False) -> None:
@@ -103,11 +101,8 @@ def audit(
 
 def _print(found: Subject, as_json: bool) -> None:
     data = asdict(found)
-    consent = data["consent"]
     text = data | {"eyes": ", ".join(found.eyes)}
-    text["consent"] = (
-        consent if isinstance(consent, str) else "; ".join(filter(None, consent.values()))
-    )
-    report(
-        as_json, data, table([], [(name.replace("_", " "), value) for name, value in text.items()])
-    )
+    if isinstance(data["consent"], dict):
+        text["consent"] = "; ".join(filter(None, data["consent"].values()))
+    rows = [(name.replace("_", " "), value) for name, value in text.items()]
+    report(as_json, data, table([], rows))

@@ -38,11 +38,13 @@ def init(
         f"Store: {verifier.store.path}",
         f"Its key, of which to keep a copy: {verifier.store.key_file}",
     ]
-    lines += [f"Certificate: {certificate}"] * bool(certificate)
+    if certificate:
+        lines.append(f"Certificate: {certificate}")
     lines += [f"API key for {role}, shown only now: {secret}" for role, secret in secrets.items()]
-    trust, admin = f" --cacert {certificate}" * bool(certificate), secrets.get("admin", "KEY")
+    trust = f" --cacert {certificate}" if certificate else ""
+    admin = secrets.get("admin", "KEY")
     lines += [
-        "\nNext: irislatch serve" + f" --store {store}" * bool(store),
+        "\nNext: irislatch serve" + (f" --store {store}" if store else ""),
         f"Then: curl{trust} -H 'Authorization: Bearer {admin}' {url}/v1/subjects",
     ]
     data = {"store": str(verifier.store.path), "keys": secrets, "certificate": certificate}
@@ -59,7 +61,8 @@ def serve(
     store: StorePath = None,
 ) -> None:
     """Serve the REST API, the kiosk screen and the operator's console."""
-    from irislatch.service.server import serve, serve_demo
+    from irislatch.service.demo import serve_demo
+    from irislatch.service.server import serve
 
     settings = load_settings(store=store, port=port, host=host, camera=camera)
     if demo:
@@ -87,9 +90,8 @@ def list_(store: StorePath = None, as_json: AsJson = False) -> None:
     """List the keys' names and roles."""
     with open_store(store) as verifier, verifier.store.reading() as records:
         found = list(map(asdict, records.api_keys.all()))
-    report(
-        as_json, found, table(["Name", "Role", "Created"], [list(key.values()) for key in found])
-    )
+    rows = [list(key.values()) for key in found]
+    report(as_json, found, table(["Name", "Role", "Created"], rows))
 
 
 @keys.command()

@@ -27,9 +27,9 @@ def open_encoder(bundle: str | None) -> "Encoder":
     )
 
 
-def open_verifier(settings: "Settings") -> "Verifier":
-    names = {"fmr", "bundle", "key_file", "backend", "precision"}
-    return irislatch.Verifier(settings.store, **settings.model_dump(include=names))
+def open_verifier(settings: "Settings", one_shot: bool = False) -> "Verifier":
+    options = settings.model_dump(include={"fmr", "bundle", "key_file", "backend", "precision"})
+    return irislatch.Verifier(settings.store, one_shot=one_shot, **options)
 
 
 def open_store(store: Path | None) -> "Verifier":

@@ -7,15 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from irislatch.cli.options import AsJson, BundleName, StorePath, Yes
-from irislatch.cli.output import confirm, counted, report
+from irislatch.cli.output import PARTLY, confirm, counted, report
 from irislatch.cli.setup import load_settings, open_store, open_verifier
 from irislatch.errors import IrisError
 from irislatch.files import whole_file
 
 if TYPE_CHECKING:
     from irislatch.identity.merge import MergeReport
-
-CONFLICTS = 3  # the exit code
 
 store_commands = typer.Typer(help="Back up, move and tend the store.", no_args_is_help=True)
 File = Annotated[Path, typer.Argument()]
@@ -29,9 +27,7 @@ def backup(file: File, store: StorePath = None, as_json: AsJson = False) -> None
     with open_store(store) as verifier:
         verifier.admin.backup(file)
     key = verifier.store.key_file
-    text = (
-        f"Wrote {file}. It opens only with {key}: keep a copy of that key, apart from the backup."
-    )
+    text = f"Wrote {file}. It opens only with {key}: keep a copy of that, apart from the backup."
     report(as_json, {"file": str(file), "key_file": str(key)}, text)
 
 
@@ -61,9 +57,8 @@ def site_key(file: File, as_json: AsJson = False) -> None:
     from irislatch.store.key import Key
 
     Key.create(file)
-    report(
-        as_json, {"file": str(file)}, f"Wrote {file}. Copy it to each kiosk, and keep it secret."
-    )
+    text = f"Wrote {file}. Copy it to each kiosk, and keep it secret."
+    report(as_json, {"file": str(file)}, text)
 
 
 @store_commands.command()
@@ -108,7 +103,7 @@ def sync(
     report(as_json, {"kiosks": list(map(asdict, results))}, "\n".join(map(str, results)))
     if failed := [each.url for each in results if each.error]:
         raise IrisError(f"Not in step: {', '.join(failed)}")
-    raise typer.Exit(CONFLICTS * any(each.has_conflicts for each in results))
+    raise typer.Exit(PARTLY if any(each.has_conflicts for each in results) else 0)
 
 
 @store_commands.command()
@@ -156,13 +151,14 @@ def left(
     """List who has not yet moved to the new weights."""
     with open_store(store) as verifier:
         verifier.store.require_exists()
-        dropped = drop_old and verifier.admin.finish_upgrade()
+        dropped = verifier.admin.finish_upgrade() if drop_old else 0
         waiting = verifier.admin.left_behind()
     lines = [*waiting, f"{counted(len(waiting), 'subject')} left to move"]
-    lines += [f"Dropped {counted(dropped, 'old template')}"] * drop_old
-    report(as_json, {"left": waiting, "dropped": int(dropped)}, "\n".join(lines))
+    if drop_old:
+        lines.append(f"Dropped {counted(dropped, 'old template')}")
+    report(as_json, {"left": waiting, "dropped": dropped}, "\n".join(lines))
 
 
 def _conclude(merged: "MergeReport", as_json: bool) -> None:
     report(as_json, asdict(merged), str(merged))
-    raise typer.Exit(CONFLICTS if merged.conflicts or merged.missing_since is not None else 0)
+    raise typer.Exit(PARTLY if merged.conflicts or merged.missing_since is not None else 0)

@@ -46,9 +46,8 @@ def write(
     codes = population(environment, model or model_of(load_settings()), seed)
     write_codes(out, codes, range(first, first + subjects), samples)
     data = {"file": str(out), "codes": subjects * samples, "shape": codes.format.shape}
-    report(
-        as_json, data, f"Wrote {subjects * samples:,} codes of {codes.format.bits} bits to {out}"
-    )
+    text = f"Wrote {subjects * samples:,} codes of {codes.format.bits} bits to {out}"
+    report(as_json, data, text)
 
 
 @synth.command()

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from irislatch.cli.options import AsJson, BundleName
-from irislatch.cli.output import progress_bars, report, table
+from irislatch.cli.output import PARTLY, progress_bars, report, table
 from irislatch.errors import IrisError, require_extra
 
 DEFAULT_RUN = Path("runs/default")
@@ -89,30 +89,16 @@ def quantize(
 ) -> None:
     """Add 16-bit and 8-bit graphs to a bundle, if they make no more errors. Exit 3 if one does."""
     require_extra("train", "onnx")
-    from irislatch.inference.bundle import PRECISIONS, Bundle
-    from irislatch.manifest import read_manifest
-    from irislatch_deploy.precision import lighter_graphs, try_precisions
+    from irislatch.inference.bundle import Bundle
+    from irislatch_deploy.precision import add_precisions
 
-    if unknown := set(names := precision.split(",")) - set(PRECISIONS[1:]):
-        raise IrisError(f"The precision must be fp16, int8 or uint8, not {min(unknown)!r}")
-    ranges = [s for path in manifests for s in read_manifest(path, "train", may_be_empty=True)]
-    tests = {path.name: read_manifest(path, "test") for path in manifests}
-    kept = Bundle.load(bundle or "default")
-    graphs = {name: lighter_graphs(kept, name, ranges) for name in names}
-    every = kept.with_networks({file: each[file] for each in graphs.values() for file in each})
+    names = precision.replace(" ", "").split(",")
     with progress_bars() as bars:
-        trials = [
-            (n, trial) for n in tests for trial in try_precisions(every, names, tests[n], bars)
-        ]
-    failed = {trial.precision for _, trial in trials if not trial.passes}
-    for name in (name for name in names if name not in failed):
-        kept = kept.with_networks(graphs[name])
-    kept.save(out)
-    results = [
-        {"manifest": name, **asdict(trial), "passes": trial.passes} for name, trial in trials
-    ]
+        lighter, trials = add_precisions(Bundle.load(bundle or "default"), names, manifests, bars)
+    lighter.save(out)
+    results = [asdict(trial) | {"passes": trial.passes} for trial in trials]
     header = [name.replace("_", " ") for name in results[0]]
     rows = [list(each.values()) for each in results]
     text = f"{table(header, rows)}\n\nWrote {out}, with what passed."
     report(as_json, {"bundle": str(out), "results": results}, text)
-    raise typer.Exit(3 if failed else 0)
+    raise typer.Exit(0 if all(trial.passes for trial in trials) else PARTLY)

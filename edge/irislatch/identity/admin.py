@@ -10,12 +10,11 @@ from pathlib import Path
 from typing import IO
 
 from irislatch.calibration import Calibration
-from irislatch.encoder import BundleSource
 from irislatch.errors import IrisError
 from irislatch.identity.enrollment import Terms
 from irislatch.identity.merge import Merger, MergeReport
 from irislatch.identity.workbench import Workbench
-from irislatch.inference.bundle import Bundle
+from irislatch.inference.bundle import Bundle, BundleSource
 from irislatch.store import backup, transfer
 from irislatch.store.audit import AuditEntry
 from irislatch.store.clock import EARLIEST
@@ -37,8 +36,7 @@ class Admin:
         with self._store.writing(self._actor) as records:
             yield records
         if records.people.has_erased and self._bench.index.is_loaded:
-            with self._store.reading() as records:
-                self._bench.index.galleries(records)
+            self._bench.load_index()
 
     def set_up(self) -> dict[str, str]:
         """Make the store and its first keys. Returns their secrets, or nothing if it has keys."""
@@ -128,15 +126,17 @@ class Admin:
             records.audit.record("calibrate", detail=code_id)
 
     def upgrade(self, bundle: BundleSource = "default") -> None:
-        """From now on, enroll with this bundle, and move people to it as they match."""
-        new = bundle if isinstance(bundle, Bundle) else Bundle.load(bundle)
+        """From now on, enroll with this bundle, and move people to it as they match.
+
+        Under a code that the store has, no threshold loosens: either calibration may know better.
+        """
+        new = Bundle.load(bundle)
         with self.writing() as records:
-            if new.manifest.code.id in records.bundles.kept():  # the site may have calibrated it
-                new = new.with_calibration(
-                    records.bundles.load(new.manifest.code.id).manifest.calibration
-                )
+            if (code_id := new.manifest.code.id) in records.bundles.kept():
+                ours = records.bundles.load(code_id).manifest.calibration
+                new = new.with_calibration(new.manifest.calibration.no_looser_than(ours))
             records.bundles.move_to(new)
-            records.audit.record("upgrade", detail=f"the store, to code {new.manifest.code.id}")
+            records.audit.record("upgrade", detail=f"the store, to code {code_id}")
 
     def left_behind(self) -> list[str]:
         """Who has an eye with no template in the current code."""

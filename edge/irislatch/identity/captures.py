@@ -13,6 +13,7 @@ from irislatch.folders import image_files
 from irislatch.identity.probe import Probe
 from irislatch.manifest import EYES
 from irislatch.matching.pair import compare
+from irislatch.template import Template
 from irislatch.vision.images import ImageSource, name_of
 
 MAX_CAPTURES = 32  # of one eye
@@ -71,17 +72,17 @@ def vetted(encoder: Encoder, by_eye: Mapping[Eye, list[Probe]]) -> Captures:
     return Captures({eye: by_eye[eye] for eye in by_eye if eye not in failed}, refused)
 
 
+def same_eye(encoder: Encoder, template: Template, other: Template) -> bool:
+    return bool(Decision.of(compare(template, other).distance, encoder.threshold()))
+
+
 def agreeing(encoder: Encoder, probes: list[Probe], first: Probe) -> list[Probe]:
     """Those that match `first`. Two poor captures may agree only through a third."""
-    group, threshold = [first], encoder.threshold()
+    group = [first]
     for member in group:
         template = member.template(encoder)
-        group += [
-            each
-            for each in probes
-            if each not in group
-            and Decision.of(compare(template, each.template(encoder)).distance, threshold)
-        ]
+        others = [each for each in probes if each not in group]
+        group += [each for each in others if same_eye(encoder, template, each.template(encoder))]
     return group
 
 

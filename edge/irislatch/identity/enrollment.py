@@ -2,23 +2,19 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
-from irislatch.decision import DEFAULT_FMR, Decision, Enrollment, identified, search_fmr
+from irislatch.decision import DEFAULT_FMR, Enrollment, identified, search_fmr
 from irislatch.encoder import Encoder
 from irislatch.errors import EnrollmentConflict, Eye, IrisError
-from irislatch.identity.captures import MAX_CAPTURES, Captures
+from irislatch.identity.captures import MAX_CAPTURES, Captures, same_eye
 from irislatch.identity.probe import Encoders, Probe
-from irislatch.matching.pair import compare
+from irislatch.matching.gallery import Gallery
 from irislatch.store.clock import as_text
 from irislatch.store.people import Details, Iris, Person, Tombstone
 from irislatch.store.records import Records
 from irislatch.store.schema import new_id
 from irislatch.subject import Consent, Expiry, expiry_time, normalize
 from irislatch.template import Template
-
-if TYPE_CHECKING:
-    from irislatch.matching.gallery import Gallery
 
 
 @dataclass(frozen=True)
@@ -55,7 +51,7 @@ class Registrar:
     records: Records
     encoder: Encoder
     encoders: Encoders
-    galleries: Mapping[str, "Gallery"]
+    galleries: Mapping[str, Gallery]
 
     def enroll(self, subject: str, captures: Captures, terms: Terms) -> Enrollment:
         people, now = self.records.people, self.records.clock.system
@@ -145,7 +141,7 @@ class Registrar:
 def other_owner(
     records: Records,
     encoders: Encoders,
-    galleries: Mapping[str, "Gallery"],
+    galleries: Mapping[str, Gallery],
     views: Callable[[Encoder], list[Template]],
     person: Person | None,
 ) -> Person | None:
@@ -167,10 +163,6 @@ def _cleaned(consent: Consent | str) -> Consent:
     purpose = given.purpose and normalize(given.purpose, "A purpose")
     time = given.given_at and normalize(given.given_at, "A time")
     return Consent(normalize(given.notice, "A consent notice"), purpose, time)
-
-
-def same_eye(encoder: Encoder, template: Template, other: Template) -> bool:
-    return bool(Decision.of(compare(template, other).distance, encoder.threshold()))
 
 
 def revised(details: Details) -> Details:

@@ -3,17 +3,15 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from irislatch.decision import Decision, identified, search_fmr
 from irislatch.errors import ADVICE
 from irislatch.identity.probe import Encoders, Probe
+from irislatch.matching.gallery import Gallery
 from irislatch.store.people import Iris, Person
 from irislatch.store.records import Records
 from irislatch.store.schema import new_id
-
-if TYPE_CHECKING:
-    from irislatch.matching.gallery import Gallery
 
 STRONG_FMR = 1e-10  # a match must be this sure to become a template
 
@@ -36,7 +34,7 @@ class Judge:
         irises = self.records.people.irises(person)
         return self._against(person, irises, self.fmr / max(len(irises), 1))
 
-    def identify(self, galleries: Mapping[str, "Gallery"]) -> Finding:
+    def identify(self, galleries: Mapping[str, Gallery]) -> Finding:
         size = sum(map(len, galleries.values()))
         passing, nearest = set[object](), list[Decision]()
         for code_id, gallery in galleries.items():

@@ -3,19 +3,18 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
+from irislatch.encoder import Encoder
 from irislatch.errors import EnrollmentConflict
-from irislatch.identity.enrollment import other_owner, same_eye
+from irislatch.identity.captures import same_eye
+from irislatch.identity.enrollment import other_owner
 from irislatch.identity.workbench import Workbench
 from irislatch.inference.bundle import Bundle
+from irislatch.matching.gallery import Gallery
 from irislatch.store.people import Details, Iris, Person, Tombstone
 from irislatch.store.records import Records
 from irislatch.store.transfer import Enrolled, Origin, Part, position, set_peer_revision
 from irislatch.template import Template
-
-if TYPE_CHECKING:
-    from irislatch.matching.gallery import Gallery
 
 
 @dataclass
@@ -48,7 +47,7 @@ class MergeReport:
 class Merger:
     records: Records
     bench: Workbench
-    galleries: Mapping[str, "Gallery"]
+    galleries: Mapping[str, Gallery]
     report: MergeReport = field(default_factory=MergeReport)
 
     def merge(self, parts: Iterable[Part], event: str) -> MergeReport:
@@ -115,16 +114,12 @@ class Merger:
             )
             if ours and not any(same_eye(encoders[code_id], a, b) for a in ours for b in others):
                 raise EnrollmentConflict(f"a different {eye} eye was enrolled here; replace one")
+
+        def views(encoder: Encoder) -> list[Template]:
+            return [iris.template for iris in new if iris.template.format.id == encoder.code_id]
+
         if not theirs.details.duplicate_allowed:
-            other = other_owner(
-                self.records,
-                encoders,
-                self.galleries,
-                lambda encoder: [
-                    i.template for i in new if i.template.format.id == encoder.code_id
-                ],
-                person,
-            )
+            other = other_owner(self.records, encoders, self.galleries, views, person)
             if other and not other.details.duplicate_allowed:
                 raise EnrollmentConflict(f"this eye is enrolled here as {other.details.subject!r}")
 

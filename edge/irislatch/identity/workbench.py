@@ -1,10 +1,11 @@
 """An open store, with the encoders and the search index that go with it."""
 
 import threading
-from functools import partial
+from collections.abc import Callable
 
-from irislatch.encoder import BundleSource, Encoder
+from irislatch.encoder import Encoder
 from irislatch.errors import IrisError, UnknownSubject
+from irislatch.inference.bundle import BundleSource
 from irislatch.store.file import Store
 from irislatch.store.index import Index
 from irislatch.store.people import Person
@@ -16,10 +17,14 @@ class Workbench:
     """It follows the store: another process's new bundle or calibration holds at once."""
 
     def __init__(
-        self, store: Store, bundle: BundleSource | None, backend: str, precision: str
+        self,
+        store: Store,
+        index: Index,
+        bundle: BundleSource | None,
+        new_encoder: Callable[[BundleSource], Encoder],
     ) -> None:
-        self.store, self.index, self._bundle = store, Index(backend), bundle
-        self._new_encoder = partial(Encoder, backend=backend, precision=precision)
+        self.store, self.index = store, index
+        self._bundle, self._new_encoder = bundle, new_encoder
         self._by_digest: dict[str, Encoder] = {}
         self._given: Encoder | None = None
         self._lock = threading.Lock()
@@ -54,6 +59,11 @@ class Workbench:
                 f"Unknown subject {subject!r}: not enrolled in {self.store.path.name}"
             )
         return person
+
+    def load_index(self) -> None:
+        """Ready the store for searching, without holding up other programs' writes."""
+        with self.store.reading() as records:
+            self.index.galleries(records)
 
     def close(self) -> None:
         self.store.close()

@@ -49,8 +49,10 @@ class Bundle:
     networks: Mapping[str, bytes]
 
     @classmethod
-    def load(cls, name_or_folder: str | os.PathLike[str] = "default") -> "Bundle":
-        folder = bundle_folder(name_or_folder)
+    def load(cls, source: "BundleSource" = "default") -> "Bundle":
+        if isinstance(source, Bundle):
+            return source
+        folder = bundle_folder(source)
         return cls.read(lambda name: (folder / name).read_bytes(), origin=str(folder))
 
     @classmethod
@@ -92,8 +94,7 @@ class Bundle:
             raise IrisError(f"This bundle's precisions are {has}, not {precision!r}")
         return self.networks[graph_name(network, precision)]
 
-    def with_networks(self, more: Mapping[str, bytes]) -> "Bundle":
-        networks = {**self.networks, **more}
+    def with_networks(self, networks: Mapping[str, bytes]) -> "Bundle":
         return Bundle(self.manifest.model_copy(update={"sha256": digests(networks)}), networks)
 
     def with_calibration(self, calibration: Calibration) -> "Bundle":
@@ -103,6 +104,9 @@ class Bundle:
         folder.mkdir(parents=True, exist_ok=True)
         for name, content in self.files.items():
             (folder / name).write_bytes(content)
+
+
+BundleSource = Bundle | str | os.PathLike[str]
 
 
 def bundle_folder(name_or_folder: str | os.PathLike[str]) -> Path:

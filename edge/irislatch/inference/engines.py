@@ -8,7 +8,7 @@ import numpy as np
 
 from irislatch.errors import BackendError
 from irislatch.gpu import Gpu, require
-from irislatch.inference.bundle import NETWORKS, Bundle
+from irislatch.inference.bundle import MASK_NET, NETWORKS, Bundle
 from irislatch.inference.check_inputs import check_inputs
 from irislatch.inference.engine_builder import build_engine
 from irislatch.inference.engine_cache import CachedEngine
@@ -51,7 +51,8 @@ class Engines:
         cached = CachedEngine.of(graph, self._precision, trt.__version__, gpu.name)
         if known := cached.read():
             with suppress(StaleEngine):
-                return self.runners.append(gpu.run(lambda: TensorRtRunner(trt, gpu, known)))
+                self.runners.append(gpu.run(lambda: TensorRtRunner(trt, gpu, known)))
+                return
         plan = gpu.run(lambda: build_engine(trt, graph))
         self.runners.append(runner := gpu.run(lambda: TensorRtRunner(trt, gpu, plan)))
         reference = OnnxRunner(graph, threads=1)
@@ -63,9 +64,9 @@ class Engines:
                     f"The {self._precision} engine of {name} differs from ONNX Runtime by"
                     f" {error:.2g}, so it is not used"
                 )
-        return cached.write(plan)
+        cached.write(plan)
 
     @cached_property
     def _inputs(self) -> Mapping[str, list[tuple[np.ndarray, ...]]]:
-        manifest, mask_net = self._bundle.manifest, OnnxRunner(self._bundle.graph(NETWORKS[1]), 1)
+        manifest, mask_net = self._bundle.manifest, OnnxRunner(self._bundle.graph(MASK_NET), 1)
         return check_inputs(manifest.strip_shape, manifest.glance_size, mask_net)

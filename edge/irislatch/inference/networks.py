@@ -20,9 +20,8 @@ class Networks:
         runners: Sequence[Runner]
         self.backend, self._engines = choose_backend(backend), None
         if precision == "auto":
-            precision = (
-                "uint8" if self.backend == "cpu" and "uint8" in bundle.precisions else "fp32"
-            )
+            has_cpu_form = self.backend == "cpu" and "uint8" in bundle.precisions
+            precision = "uint8" if has_cpu_form else "fp32"
         self.precision = precision
         if self.backend == "tensorrt":
             from irislatch.inference.engines import Engines

@@ -50,10 +50,8 @@ class TensorRtRunner:
             host[: image.size] = image.ravel()
             cuda.memcpy_htod_async(device, host[: image.size], stream)
         _require(self._context.execute_async_v3(stream.handle), "run the engine")
-        shape, (host, device) = (
-            tuple(self._context.get_tensor_shape(self._output)),
-            self._buffers[self._output],
-        )
+        shape = tuple(self._context.get_tensor_shape(self._output))
+        host, device = self._buffers[self._output]
         cuda.memcpy_dtoh_async(output := host[: math.prod(shape)], device, stream)
         stream.synchronize()
         return output.reshape(shape[1:]).copy()  # the buffer serves the next call

@@ -8,9 +8,9 @@ from irislatch.decision import Decision
 from irislatch.encoder import Encoder
 from irislatch.errors import CaptureRejected, Eye
 from irislatch.identity.captures import Captures, vetted
+from irislatch.identity.desk import Desk
 from irislatch.identity.probe import Probe
 from irislatch.kiosk.scout import Glimpse
-from irislatch.verifier import Verifier
 
 CHANCES = 8  # eyes in frames that one attempt may compare; they share its false match rate
 SURE_FRAMES, SURE_MARGIN = 3, 0.06  # so many frames this far past the threshold are a stranger's
@@ -27,10 +27,10 @@ class Verdict(NamedTuple):
 
 
 def decide_live(
-    verifier: Verifier, glimpses: Iterable[Glimpse], subject: str | None, expected_eyes: int
+    desk: Desk, glimpses: Iterable[Glimpse], subject: str | None, expected_eyes: int
 ) -> Verdict:
     """If nobody comes, nothing is recorded."""
-    encoder, best, hint, seen_at = verifier.encoder, list[Probe](), None, None
+    encoder, best, hint, seen_at = desk.encoder, list[Probe](), None, None
     used, far_frames, next_look = 0, 0, -math.inf
     for glimpse in one_presence(glimpses, ATTEMPT_SECONDS):
         hint = glimpse.flaw if glimpse.eyes else hint
@@ -44,7 +44,7 @@ def decide_live(
         if not usable:
             continue
         seen_at = glimpse.frame.taken
-        if guess := verifier.peek(probes, subject, CHANCES):
+        if guess := desk.peek(probes, subject, CHANCES):
             best = probes
             break
         is_far = guess.outcome == "no_match" and guess.margin > SURE_MARGIN
@@ -53,9 +53,8 @@ def decide_live(
         next_look = seen_at + (0 if is_far else SPACING)
     if not (best or hint):
         return Verdict(Decision.retry("no_eye", subject))
-    return Verdict(
-        verifier.decide(best or [Probe.failed(hint or "no_eye")], subject, CHANCES), seen_at
-    )
+    probes = best or [Probe.failed(hint or "no_eye")]
+    return Verdict(desk.decide(probes, subject, CHANCES), seen_at)
 
 
 def capture_live(

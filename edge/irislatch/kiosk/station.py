@@ -1,4 +1,4 @@
-"""A camera, a verifier and a door. Attempts take turns at it."""
+"""A camera, a desk and a door. Attempts take turns at it."""
 
 import threading
 import time
@@ -9,14 +9,14 @@ from typing import Literal, NamedTuple
 from irislatch.capture.camera import Camera, lit
 from irislatch.capture.sources import open_source
 from irislatch.decision import Decision
-from irislatch.errors import CameraBusy, CameraError, Eye, LockedOut
+from irislatch.errors import CameraBusy, CameraError, Eye
 from irislatch.identity.captures import Captures
+from irislatch.identity.desk import Desk
 from irislatch.identity.probe import Probe
 from irislatch.kiosk.attempt import SEEN_FRAMES, capture_live, decide_live
 from irislatch.kiosk.scout import Glimpse, Scout
 from irislatch.kiosk.webhook import Webhook
 from irislatch.settings import Settings
-from irislatch.verifier import Verifier
 
 WAIT_SECONDS = 10  # for someone to come
 
@@ -34,10 +34,10 @@ class EyeProgress(NamedTuple):
 class Station:
     """A live camera is always read in the background; a recording only if `realtime`."""
 
-    def __init__(self, verifier: Verifier, settings: Settings, *, realtime: bool = False) -> None:
+    def __init__(self, desk: Desk, settings: Settings, *, realtime: bool = False) -> None:
         if not settings.camera:
             raise CameraError("No camera is set")
-        self.source, self._verifier = open_source(settings.camera), verifier
+        self.source, self._desk = open_source(settings.camera), desk
         self._eyes, self._scout = settings.camera_eyes, Scout(settings.camera_eyes)
         may_open = self.source.is_live or settings.webhook_from_recordings
         self._webhook = Webhook.of(settings) if may_open else None
@@ -76,15 +76,15 @@ class Station:
             return None
         with self._looking:
             if not self._newest or self._newest.frame.taken < frame.taken:
-                self._newest = self._scout.look(frame, self._verifier.encoder)
+                self._newest = self._scout.look(frame, self._desk.encoder)
             return self._newest
 
-    def attempt(self, caller: Verifier, subject: str | None, *, unasked: bool = False) -> Passage:
+    def attempt(self, caller: Desk, subject: str | None, *, unasked: bool = False) -> Passage:
         """An `unasked` one waits for a new person, and gives way to any other."""
-        if subject is not None and (wait := caller.wait_of(subject)):
-            raise LockedOut(wait)
         if subject is None:
-            caller.load_index()
+            caller.bench.load_index()
+        else:
+            caller.admit(subject)
         with self._taking_turn(unasked) as glimpses:
             spent = self._spent
             decision, seen_at = decide_live(caller, glimpses, subject, self._eyes)
@@ -105,7 +105,7 @@ class Station:
 
         with self._taking_turn(unasked=False) as glimpses:
             try:
-                return capture_live(self._verifier.encoder, glimpses, eye, self._eyes, report)
+                return capture_live(self._desk.encoder, glimpses, eye, self._eyes, report)
             finally:
                 self.progress = {}
 
@@ -152,6 +152,6 @@ class Station:
                 return
 
     def _recorded(self) -> Iterator[Glimpse]:
-        encoder = self._verifier.encoder
+        encoder = self._desk.encoder
         with closing(self.source.frames()) as frames:
             yield from (self._scout.look(frame, encoder) for frame in lit(frames))

@@ -36,9 +36,7 @@ def survey(spec: str, encoder: Encoder) -> Survey:
         return Survey(name, note=str(error))
     if not samples:
         return Survey(name, note="It holds no frames")
-    best = max(
-        (each for pixels in samples for each in encoder.captures(pixels)), key=lambda c: c.score
-    )
+    best = max(map(encoder.best_capture, samples), key=lambda capture: capture.score)
     rate = round((len(times) - 1) / (times[-1] - times[0]), 1) if len(times) > 1 else None
     flaw, (height, width) = best.flaw(to_enroll=True), samples[0].shape
     return Survey(name, f"{width}x{height}", rate, round(max(best.score, 0)), flaw and ADVICE[flaw])

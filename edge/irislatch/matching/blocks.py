@@ -21,6 +21,7 @@ from irislatch.template import CodeFormat, Template
 # The system commits a segment's pages only as they fill.
 SEGMENT_BYTES = 32 * 2**20
 CACHE_LINE = 64
+SHARED_FROM = 8  # segments; the first pass is through fewer before threads have paid for starting
 
 
 class Blocks:
@@ -51,10 +52,11 @@ class Blocks:
     def distances(self, probe: Template) -> np.ndarray:
         size, query = self.size, query_for(self.format, probe)
         distances = np.empty((math.ceil(size / LANES), LANES))
-        self._each_segment(
-            size,
-            lambda first, blocks: score_all(blocks, query, distances[first : first + len(blocks)]),
-        )
+
+        def score(first: int, blocks: np.ndarray) -> None:
+            score_all(blocks, query, distances[first : first + len(blocks)])
+
+        self._each_segment(size, score, shared_from=2)
         return distances.ravel()[:size]
 
     def shortlist(self, probe: Template, within: float) -> tuple[np.ndarray, np.ndarray]:
@@ -71,12 +73,13 @@ class Blocks:
                 score_all(blocks[index : index + 1], query, distances[row : row + 1])
             return first + chosen, distances
 
-        blocks, distances = map(
-            np.concatenate, zip(*self._each_segment(self.size, search), strict=True)
-        )
+        found = self._each_segment(self.size, search, SHARED_FROM)
+        blocks, distances = map(np.concatenate, zip(*found, strict=True))
         return (blocks[:, None] * LANES + np.arange(LANES)).ravel(), distances.ravel()
 
-    def _each_segment(self, size: int, work: Callable[[int, np.ndarray], Result]) -> list[Result]:
+    def _each_segment(
+        self, size: int, work: Callable[[int, np.ndarray], Result], shared_from: int
+    ) -> list[Result]:
         """`work` gets the number of a segment's first block, and its blocks that are in use."""
         used = math.ceil(size / LANES)
 
@@ -84,7 +87,7 @@ class Blocks:
             return work(first, self._segments[first // self._segment_blocks][: used - first])
 
         firsts = range(0, used, self._segment_blocks)
-        return list(on_all_cores(run, firsts, self._threads if len(firsts) > 1 else 1))
+        return list(on_all_cores(run, firsts, self._threads if len(firsts) >= shared_from else 1))
 
     def _new_segment(self) -> np.ndarray:
         shape = (self._segment_blocks, *block_shape(self.format))

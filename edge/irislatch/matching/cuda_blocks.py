@@ -52,16 +52,14 @@ class CudaBlocks:
         self._gpu.close(lambda: delattr(self, "_module"))
 
     def append(self, packed: bytes) -> None:
-        self._gpu.run(
-            lambda: self._append(np.frombuffer(packed, "<u4").reshape(-1, 2 * self.format.words))
-        )
+        words = np.frombuffer(packed, "<u4").reshape(-1, 2 * self.format.words)
+        self._gpu.run(lambda: self._append(words))
 
     def clear(self, slot: int) -> None:
         def work() -> None:
             self._download(self._block, address := self._addresses[slot // LANES])
             clear_lane(self._block, slot % LANES)
-            self._gpu.cuda.memcpy_htod_async(address, self._block, self._gpu.stream)
-            self._gpu.stream.synchronize()
+            self._write_block(address)
 
         self._gpu.run(work)
 
@@ -110,8 +108,7 @@ class CudaBlocks:
                 self._block.fill(0)
             fitting, words = np.split(words, [LANES - start])
             put_templates(self._block[None], start, fitting, plane_positions(self.format))
-            gpu.cuda.memcpy_htod_async(self._addresses[number], self._block, gpu.stream)
-            gpu.stream.synchronize()
+            self._write_block(self._addresses[number])
             self.size += len(fitting)
 
     def _send(self, query: Query) -> list[Any]:
@@ -150,6 +147,10 @@ class CudaBlocks:
         address = self._reserve(purpose, array.nbytes)
         self._gpu.cuda.memcpy_htod_async(address, np.ascontiguousarray(array), self._gpu.stream)
         return np.uint64(address)
+
+    def _write_block(self, address: int) -> None:
+        self._gpu.cuda.memcpy_htod_async(address, self._block, self._gpu.stream)
+        self._gpu.stream.synchronize()
 
     def _download(self, array: np.ndarray, address: int) -> None:
         self._gpu.cuda.memcpy_dtoh_async(array, address, self._gpu.stream)

@@ -16,7 +16,7 @@ PAIRED_BELOW = 0.28
 
 
 class Statistics(NamedTuple):
-    """Of the count of differing bits, measured on subjects set aside from training."""
+    """Of the count of differing bits, measured on set-aside subjects up to 768 bits."""
 
     agreement: float  # a mate's when the gallery's mask is ignored, over what its distance says
     spreads: dict[int, tuple[float, float]]  # a mate's and a stranger's, after so many bits

@@ -4,19 +4,18 @@ import math
 import threading
 from array import array
 from collections.abc import Hashable, Iterable
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from irislatch.errors import IrisError
 from irislatch.gpu import choose_backend
-from irislatch.matching.blocks import Blocks
-from irislatch.matching.cuda_blocks import CudaBlocks
 from irislatch.matching.first_pass import first_pass
-from irislatch.matching.planes import LANES
+from irislatch.matching.rows import Rows
 from irislatch.template import CodeFormat, Template
 
-EXACT_UP_TO = 16_384  # templates; a search this small takes a few milliseconds anyway
+EXACT_UP_TO = 4096  # templates; a search this small takes about a millisecond anyway
+SETTLE_EVERY = 256  # templates
 DEFAULT_WITHIN = 0.32  # about the default bundle's threshold for one verification
 
 
@@ -25,15 +24,35 @@ class Candidate(NamedTuple):
     distance: float
 
 
-class Gallery:
-    """Templates under keys. A key may have several. Uses all cores unless `threads` says less."""
+class Slots(Protocol):
+    """Where the bits are: `Rows`, `Blocks` or `CudaBlocks`."""
 
-    def __init__(self, threads: int | None = None, *, backend: str = "cpu") -> None:
+    format: CodeFormat
+
+    @property
+    def size(self) -> int: ...
+    def append(self, packed: bytes) -> None: ...
+    def clear(self, slot: int) -> None: ...
+    def close(self) -> None: ...
+    def distances(self, probe: Template) -> np.ndarray: ...
+    def shortlist(self, probe: Template, within: float) -> tuple[np.ndarray, np.ndarray]: ...
+
+
+class Gallery:
+    """Templates under keys. A key may have several. Uses all cores unless `threads` says less.
+
+    Up to `compile_above` templates are compared pair by pair, which spares loading the kernels.
+    """
+
+    def __init__(
+        self, threads: int | None = None, *, backend: str = "cpu", compile_above: int = 0
+    ) -> None:
         if threads is not None and threads < 1:
             raise IrisError(f"threads must be at least 1, not {threads}")
-        self._threads, self._is_on_gpu = threads, choose_backend(backend) == "tensorrt"
+        self._threads, self._compile_above = threads, compile_above
+        self._is_on_gpu = choose_backend(backend) == "tensorrt"
         self._lock = threading.Lock()
-        self._blocks: Blocks | CudaBlocks | None = None
+        self._slots: Slots | None = None
         self._waiting: list[bytes] = []  # slicing templates into planes pays only in bulk
         self._keys: list[Hashable] = []
         self._hashes = array("q")  # of the keys: a tenth of a dictionary's memory
@@ -51,9 +70,9 @@ class Gallery:
     def close(self) -> None:
         """Empty the gallery. On a GPU, this is what frees its memory."""
         with self._lock:
-            if self._blocks:
-                self._blocks.close()
-            self._blocks, self._keys, self._hashes, self._waiting = None, [], array("q"), []
+            if self._slots:
+                self._slots.close()
+            self._slots, self._keys, self._hashes, self._waiting = None, [], array("q"), []
             self._removed = set()
 
     def add(self, key: Hashable, template: Template) -> None:
@@ -68,12 +87,14 @@ class Gallery:
         if not keys:
             return
         with self._lock:
-            self._blocks = self._blocks or self._new_blocks(format)
-            self._blocks.format.require_same(format)
+            self._slots = self._slots or Rows(format)
+            self._slots.format.require_same(format)
+            if isinstance(self._slots, Rows) and len(self._keys) + len(keys) > self._compile_above:
+                self._slots = self._compiled(self._slots)
             self._hashes.extend(hashes)
             self._keys += keys
             self._waiting.append(packed)
-            if len(self._keys) - self._blocks.size >= LANES:
+            if len(self._keys) - self._slots.size >= SETTLE_EVERY:
                 self._settle()
 
     def remove(self, key: Hashable) -> int:
@@ -129,11 +150,16 @@ class Gallery:
                     nearest.setdefault(self._keys[slot], distances.item(index))
         return [Candidate(*entry) for entry in nearest.items()][:top]
 
-    def _new_blocks(self, format: CodeFormat) -> Blocks | CudaBlocks:
-        return CudaBlocks(format) if self._is_on_gpu else Blocks(format, self._threads)
+    def _compiled(self, rows: Rows) -> Slots:
+        from irislatch.matching.blocks import Blocks
+        from irislatch.matching.cuda_blocks import CudaBlocks
 
-    def _settle(self) -> Blocks | CudaBlocks | None:
-        if self._blocks and self._waiting:
-            self._blocks.append(b"".join(self._waiting))
+        blocks = CudaBlocks(rows.format) if self._is_on_gpu else Blocks(rows.format, self._threads)
+        blocks.append(bytes(rows.packed))
+        return blocks
+
+    def _settle(self) -> Slots | None:
+        if self._slots and self._waiting:
+            self._slots.append(b"".join(self._waiting))
             self._waiting.clear()
-        return self._blocks
+        return self._slots

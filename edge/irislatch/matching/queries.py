@@ -33,12 +33,19 @@ def query_for(format: CodeFormat, probe: Template) -> Query:
 
 
 def shortcut_for(query: Query, probe: Template, within: float) -> Shortcut:
-    (planes, counts), (paired, single) = _lists(probe, 2), first_pass(within)
-    usual, bits = (planes, paired[:2, 0]) if len(paired) else (query.planes, single[:2, 0])
-    last = min(int(bits.max(initial=2)) // 2, counts.min() if len(paired) else query.counts.min())
-    return Shortcut(
-        planes, counts, paired, single, float(within), int(usual[..., max(last - 1, 0)].mean())
-    )
+    paired, single = first_pass(within)
+    planes, counts = _lists(probe, 2)
+    if len(paired):
+        usual_words = _reach(planes, counts, paired)
+    else:
+        usual_words = _reach(query.planes, query.counts, single)
+    return Shortcut(planes, counts, paired, single, float(within), usual_words)
+
+
+def _reach(planes: np.ndarray, counts: np.ndarray, stages: np.ndarray) -> int:
+    """The offset of the last plane that the first two stages read, on average."""
+    entries = min(int(stages[:2, 0].max(initial=2)) // 2, counts.min())
+    return int(planes[..., max(entries - 1, 0)].mean())
 
 
 def _lists(probe: Template, span: int) -> tuple[np.ndarray, np.ndarray]:

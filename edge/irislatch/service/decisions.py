@@ -1,21 +1,19 @@
 """Routes that take images: enroll, verify, identify, compare and quality."""
 
-import math
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import asdict
+from functools import partial
 from typing import Annotated
 
 from anyio import to_thread
 from fastapi import APIRouter, Query, Request
 
 from irislatch.assessment import Assessment
-from irislatch.decision import Decision
 from irislatch.errors import CaptureRejected
 from irislatch.identity.captures import eye_label, read_captures
 from irislatch.identity.enrollment import Terms
 from irislatch.kiosk.station import Passage
-from irislatch.matching.pair import compare
 from irislatch.parallel import Result
 from irislatch.service.answers import (
     DecisionAnswer,
@@ -59,7 +57,7 @@ async def enroll(
         except CaptureRejected as rejected:
             why = {"reason": rejected.reason, "advice": rejected.advice, "image": rejected.source}
             return EnrollAnswer.model_validate({"outcome": "retry", "subject": subject, **why})
-        done = verifier.enroll_captures(subject, captures, terms)
+        done = verifier.desk.enroll(subject, captures, terms)
         return EnrollAnswer(outcome=done.outcome, **asdict(done))
 
     return await _run(caller, work, asked.camera)
@@ -93,20 +91,7 @@ async def compare_images(caller: VerifyCaller, request: Request) -> DecisionAnsw
     files, _ = await read_upload(request, Options())
     _require_images(files, 2)
 
-    def work() -> Decision:
-        encoder = caller.verifier.encoder
-        try:
-            # As in a verification, one of the two must be as good as an enrollment.
-            both = [encoder.inspect(file.content) for file in files]
-            poorer, better = sorted(both, key=lambda each: not each.quality.flaw(to_enroll=True))
-            if flaw := poorer.quality.flaw() or better.quality.flaw(to_enroll=True):
-                return Decision.retry(flaw)
-        except CaptureRejected as rejected:
-            return Decision.retry(rejected.reason)
-        if (distance := compare(poorer.template, better.template).distance) == math.inf:
-            return Decision.retry("too_little_overlap")
-        return Decision.of(distance, encoder.threshold(caller.verifier.fmr))
-
+    work = partial(caller.verifier.desk.compare, files[0].content, files[1].content)
     return DecisionAnswer.of(await caller.service.compute(work), caller.is_admin)
 
 
@@ -122,12 +107,12 @@ async def decide(
     caller: Caller, subject: str | None, files: list[Upload], unasked: bool = False
 ) -> DecisionAnswer:
     """On the one file, or with none, at the camera."""
-    service, verifier = caller.service, caller.verifier
+    service, desk = caller.service, caller.verifier.desk
 
     def work() -> Passage:
         if files:
-            return Passage(verifier.decide(verifier.probes(files[0].content), subject), None)
-        return service.station.attempt(verifier, subject, unasked=unasked)
+            return Passage(desk.decide(desk.probes(files[0].content), subject), None)
+        return service.station.attempt(desk, subject, unasked=unasked)
 
     with service.one_search(caller.key) if subject is None else nullcontext() as give_back:
         decision, door = await _run(caller, work, waits=not files)

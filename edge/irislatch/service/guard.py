@@ -3,7 +3,6 @@
 import ipaddress
 import socket
 import time
-from collections.abc import Iterable
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers, MutableHeaders
@@ -34,22 +33,21 @@ def as_address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | Non
         return None
 
 
-def own_names(settings: Settings) -> Iterable[str]:
-    machine = (
-        []
-        if is_loopback(settings.host)
-        else [socket.gethostname(), f"{socket.gethostname()}.local"]
-    )
-    return (
-        name.strip().lower()
-        for name in ("localhost", settings.host, *machine, *settings.host_names)
-    )
+def own_names(settings: Settings) -> set[str]:
+    names = ["localhost", settings.host, *settings.host_names]
+    if not is_loopback(settings.host):
+        names += machine_names()
+    return {name.strip().lower() for name in names}
+
+
+def machine_names() -> list[str]:
+    return [socket.gethostname(), f"{socket.gethostname()}.local"]
 
 
 class Guard:
     def __init__(self, app: ASGIApp, settings: Settings, metrics: Metrics) -> None:
         self._app, self._metrics = app, metrics
-        self._names, self._is_local = set(own_names(settings)), is_loopback(settings.host)
+        self._names, self._is_local = own_names(settings), is_loopback(settings.host)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -66,9 +64,8 @@ class Guard:
             await send(message)
 
         problem = self._objection(scope, Headers(scope=scope))
-        return await (problem.response() if problem else self._app)(
-            scope, receive, send_with_headers
-        )
+        answer = problem.response() if problem else self._app
+        return await answer(scope, receive, send_with_headers)
 
     def _objection(self, scope: Scope, headers: Headers) -> Problem | None:
         host = headers.get("host", "")
@@ -86,6 +83,5 @@ class Guard:
             name = urlsplit(f"//{host}").hostname or ""
         except ValueError:
             return False
-        return name in self._names or (
-            is_loopback(name) if self._is_local else bool(as_address(name))
-        )
+        is_own_address = is_loopback(name) if self._is_local else bool(as_address(name))
+        return name in self._names or is_own_address

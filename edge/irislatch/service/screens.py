@@ -62,11 +62,8 @@ def view(caller: KioskCaller) -> View:
     seen = View(camera_fault=station.fault, can_identify=caller.service.settings.kiosk_identify)
     if glimpse and not seen.camera_fault:
         width = glimpse.frame.pixels.shape[1]
-        seen.image, seen.flaw, seen.enrolling = (
-            _preview(glimpse),
-            glimpse.flaw,
-            dict(station.progress),
-        )
+        seen.image, seen.flaw = _preview(glimpse), glimpse.flaw
+        seen.enrolling = dict(station.progress)
         seen.irises = [(x / width, y / width, r / width) for _, (x, y, r) in glimpse.eyes.values()]
         if glimpse.presence:
             seen.presence = "answered" if station.is_spent(glimpse) else "new"

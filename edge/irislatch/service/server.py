@@ -2,18 +2,13 @@
 
 import signal
 import socket
-import sys
 import threading
-import webbrowser
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import cv2
 import uvicorn
 
-from irislatch.capture.demo import VISITORS
 from irislatch.errors import IrisError
 from irislatch.kiosk.station import Station
 from irislatch.service import tls
@@ -21,7 +16,6 @@ from irislatch.service.app import create_app
 from irislatch.service.context import Service
 from irislatch.service.guard import is_loopback
 from irislatch.settings import Settings
-from irislatch.synthetic.eyes import render_eye
 from irislatch.verifier import Verifier
 
 HOUSEKEEPING_SECONDS = 3600
@@ -55,11 +49,9 @@ def prepared(
             socket.create_server((settings.host, settings.port), family=family)
         )
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        station = (
-            stack.enter_context(Station(verifier, settings, realtime=True))
-            if settings.camera
-            else None
-        )
+        station = None
+        if settings.camera:
+            station = stack.enter_context(Station(verifier.desk, settings, realtime=True))
         stack.enter_context(_housekeeping(verifier))
         verifier.warm_up()
         service = stack.enter_context(closing(Service(verifier, settings, station)))
@@ -77,7 +69,9 @@ def prepared(
         yield _Server(config, station), listener, tls.base_url(settings, listener.getsockname()[1])
 
 
-def serve(verifier: Verifier, settings: Settings, on_ready: Callable[[str], object] = str) -> None:
+def serve(
+    verifier: Verifier, settings: Settings, on_ready: Callable[[str], None] | None = None
+) -> None:
     cv2.setNumThreads(1)  # the cores go to whole requests
     # uvicorn passes the signal on when it is done, and the store must still be closed then.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -86,34 +80,9 @@ def serve(verifier: Verifier, settings: Settings, on_ready: Callable[[str], obje
         with verifier.store.reading() as records:
             if not records.api_keys.all():
                 print("No key can call it yet: run `irislatch keys add --role admin`", flush=True)
-        on_ready(url)
+        if on_ready:
+            on_ready(url)
         server.run([listener])
-
-
-def serve_demo(settings: Settings) -> None:
-    """Of the settings, it takes only where to listen: it must touch no real store or door."""
-    with TemporaryDirectory() as folder, Verifier(path := Path(folder, "demo.db")) as verifier:
-        for visitor in VISITORS[:-1]:
-            verifier.enroll(f"demo-{visitor}", render_eye(visitor).image, "left", consent="demo")
-        with verifier.admin.writing() as records:
-            admin, kiosk = (
-                records.api_keys.add(role, f"demo-{role}")[1] for role in ("admin", "kiosk")
-            )
-
-        def show(url: str) -> None:
-            print(
-                f"Kiosk:   {url}/kiosk#key={kiosk}\nConsole: {url}/console#key={admin}", flush=True
-            )
-            if sys.stdout.isatty():
-                threading.Thread(
-                    target=webbrowser.open, args=[f"{url}/kiosk#key={kiosk}"], daemon=True
-                ).start()
-
-        serve(
-            verifier,
-            Settings(store=path, camera="demo", host=settings.host, port=settings.port),
-            show,
-        )
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption,
 
 from irislatch.errors import IrisError
 from irislatch.files import whole_file
-from irislatch.service.guard import as_address
+from irislatch.service.guard import as_address, machine_names
 from irislatch.settings import Settings
 
 # Clients pin it, so it need not lapse, and a kiosk whose clock is unset can still make a good one.
@@ -45,13 +45,10 @@ def ensure(settings: Settings, names: Sequence[str]) -> None:
     files = _paths(settings)
     if files.certificate.exists():
         return
-    machine, key = socket.gethostname(), ec.generate_private_key(ec.SECP256R1())
-    names = list(
-        dict.fromkeys([*names, machine, f"{machine}.local", "localhost", "127.0.0.1", "::1"])
-    )
-    owner = x509.Name(
-        [x509.NameAttribute(x509.NameOID.COMMON_NAME, f"irislatch on {machine}"[:64])]
-    )
+    key = ec.generate_private_key(ec.SECP256R1())
+    names = list(dict.fromkeys([*names, *machine_names(), "localhost", "127.0.0.1", "::1"]))
+    title = f"irislatch on {socket.gethostname()}"[:64]
+    owner = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, title)])
     alternatives = [
         x509.IPAddress(a) if (a := as_address(n)) else x509.DNSName(n.encode("idna").decode())
         for n in names

@@ -57,9 +57,8 @@ async def read_upload(request: Request, query: Options) -> tuple[list[Upload], O
         files = [
             Upload(name, await item.read()) for name, item in items if isinstance(item, UploadFile)
         ]
-        return files, _with_fields(
-            query, [(name, item) for name, item in items if isinstance(item, str)]
-        )
+        fields = [(name, item) for name, item in items if isinstance(item, str)]
+        return files, _with_fields(query, fields)
     raise Problem(408, "request_timeout", f"The body took over {UPLOAD_SECONDS} seconds")
 
 

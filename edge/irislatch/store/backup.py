@@ -50,8 +50,7 @@ def opened_copy(
         key.save(copy.key_file)
         try:
             with copy.reading() as records:
-                if (found := records.database.execute("PRAGMA quick_check").fetchone()[0]) != "ok":
-                    raise IrisError(found)
+                records.require_intact()
         except IrisError as error:
             cause = str(error).replace(str(copy.key_file), str(key_path))
             raise IrisError(cause.replace(str(copy.path), str(backup))) from error

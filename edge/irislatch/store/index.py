@@ -1,16 +1,14 @@
 """The store's templates in memory, for searching."""
 
 from collections import defaultdict
-from typing import TYPE_CHECKING
+from collections.abc import Callable
 
+from irislatch.matching.gallery import Gallery
 from irislatch.store.people import place_of
 from irislatch.store.records import Records
 from irislatch.template import PACKED, Template
 
-if TYPE_CHECKING:
-    from irislatch.matching.gallery import Gallery
-
-BATCH = 4096
+BATCH = 512  # rows; the memory of larger ones is never given back
 IRISES = (
     "SELECT irises.number, person, irises.sealed, enrollment, id, eye"
     " FROM irises CROSS JOIN people ON people.number = person WHERE"
@@ -18,8 +16,8 @@ IRISES = (
 
 
 class Index:
-    def __init__(self, backend: str) -> None:
-        self._backend = backend
+    def __init__(self, new_gallery: Callable[[], Gallery]) -> None:
+        self._new_gallery = new_gallery
         self._galleries: dict[str, Gallery] = {}
         self._last_iris, self._revision = 0, 0
 
@@ -32,7 +30,7 @@ class Index:
     def is_loaded(self) -> bool:
         return bool(self._galleries)
 
-    def galleries(self, records: Records) -> dict[str, "Gallery"]:
+    def galleries(self, records: Records) -> dict[str, Gallery]:
         """By code ID, with people's numbers as keys. Only what has changed is read.
 
         Call it before the transaction writes: memory cannot be rolled back.
@@ -45,13 +43,6 @@ class Index:
                 raise
             self._revision = revision
         return {code_id: gallery for code_id, gallery in self._galleries.items() if gallery}
-
-    def warm_up(self, template: Template) -> None:
-        from irislatch.matching.blocks import Blocks
-
-        blocks = Blocks(template.format, threads=1)
-        blocks.append(template.packed)
-        blocks.shortlist(template, within=0.25)
 
     def _catch_up(self, records: Records) -> None:
         query = "SELECT DISTINCT person FROM tombstones WHERE revision > ? AND person NOT NULL"
@@ -73,17 +64,9 @@ class Index:
             for entries in by_code.values():
                 people, stored = zip(*entries, strict=True)
                 code = Template.from_bytes(stored[0]).format
-                self._gallery(code.id).extend(
-                    people, b"".join([data[PACKED] for data in stored]), code
-                )
+                if code.id not in self._galleries:
+                    self._galleries[code.id] = self._new_gallery()
+                packed = b"".join([data[PACKED] for data in stored])
+                self._galleries[code.id].extend(people, packed, code)
             newest = max(newest, max(row[0] for row in rows))
         return newest
-
-    def _gallery(self, code_id: str) -> "Gallery":
-        from irislatch.matching.gallery import (
-            Gallery,  # Numba is slow to load, and `verify` needs none
-        )
-
-        if code_id not in self._galleries:
-            self._galleries[code_id] = Gallery(backend=self._backend)
-        return self._galleries[code_id]

@@ -16,9 +16,8 @@ def from_version_1(records: Records) -> None:
         records.bundles.keep(Bundle.read(files.__getitem__, "the store"))
     rows = database.execute("SELECT subject, eye, enrolled_at, template FROM templates ORDER BY id")
     for subject, eye, enrolled_at, data in rows:
-        details = Details(
-            subject=subject, enrolled_at=datetime.fromisoformat(enrolled_at).timestamp()
-        )
+        moment = datetime.fromisoformat(enrolled_at).timestamp()
+        details = Details(subject=subject, enrolled_at=moment)
         person = people.find(subject) or people.add(details)
         people.add_irises(person, [Iris(new_id(), eye, Template.from_bytes(data))])
     for table in ("templates", "bundle_files", "state"):

@@ -102,14 +102,11 @@ class People:
         rows = self.database.execute(
             "SELECT id, eye, sealed FROM irises WHERE person = ? ORDER BY number", [person.number]
         )
-        return [
-            Iris(
-                id,
-                eye,
-                Template.from_bytes(self.key.unseal(sealed, place_of(person.enrollment, id, eye))),
-            )
-            for id, eye, sealed in rows
-        ]
+        irises = []
+        for id, eye, sealed in rows:
+            data = self.key.unseal(sealed, place_of(person.enrollment, id, eye))
+            irises.append(Iris(id, eye, Template.from_bytes(data)))
+        return irises
 
     def eyes(self, person: Person) -> list[tuple[Eye, str]]:
         """The side and the code ID of each template, without opening any."""
@@ -136,10 +133,8 @@ class People:
         if self.is_buried(tombstone.id):
             return False
         query = "SELECT number, tag FROM people WHERE enrollment = ?"
-        number, tag = self.database.execute(query, [tombstone.enrollment]).fetchone() or (
-            None,
-            None,
-        )
+        row = self.database.execute(query, [tombstone.enrollment]).fetchone()
+        number, tag = row or (None, None)
         self.database.execute(
             "INSERT INTO tombstones VALUES (?, ?, ?, ?)",
             [*tombstone, number, self._next_revision()],
@@ -186,7 +181,8 @@ class People:
         return self.revision()
 
     def _one(self, condition: str, value: Any) -> Person | None:
-        return next(iter(list(self._all(condition, value))), None)
+        found = list(self._all(condition, value))  # to the end, so that no statement stays open
+        return found[0] if found else None
 
     def _all(self, condition: str, value: Any) -> Iterator[Person]:
         rows = self.database.execute(f"{PERSON} WHERE {condition}", [value])

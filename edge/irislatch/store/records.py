@@ -42,19 +42,19 @@ class Records:
             locked_for=self.lockouts.wait(details.subject),
         )
 
+    def require_intact(self) -> None:
+        if (found := self.database.execute("PRAGMA quick_check").fetchone()[0]) != "ok":
+            raise sqlite3.DatabaseError(f"it is damaged ({found})")
+
     def retention(self) -> Retention:
-        return Retention(
-            *self.database.execute("SELECT audit_days, grace_days FROM store").fetchone()
-        )
+        query = "SELECT audit_days, grace_days FROM store"
+        return Retention(*self.database.execute(query).fetchone())
 
     def set_retention(self, audit_days: int | None, grace_days: int | None) -> None:
         now = self.retention()
-        new = now._replace(
-            **{
-                k: v
-                for k, v in zip(now._fields, (audit_days, grace_days), strict=True)
-                if v is not None
-            }
+        new = Retention(
+            now.audit_days if audit_days is None else audit_days,
+            now.grace_days if grace_days is None else grace_days,
         )
         if not (1 <= new.audit_days <= MAX_DAYS and 0 <= new.grace_days <= MAX_DAYS):
             raise IrisError(

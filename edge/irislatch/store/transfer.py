@@ -65,9 +65,8 @@ def changes(records: Records, since: int) -> Iterator[Part]:
     people, sent = records.people, set[str]()
     if not 0 <= since <= people.revision():
         raise IrisError(f"This store is at revision {people.revision()}, so there is no {since}")
-    yield Part(
-        origin=Origin(store=position(records).store, since=since, revision=people.revision())
-    )
+    origin = Origin(store=position(records).store, since=since, revision=people.revision())
+    yield Part(origin=origin)
     tombstones = people.tombstones()
     while graves := list(islice(tombstones, TOMBSTONES_PER_PART)):
         yield Part(tombstones=[*graves])
@@ -111,10 +110,9 @@ def read_parts(file: IO[bytes], key: Key) -> Iterator[Part]:
     if (version := HEADER.unpack(header)[1]) != VERSION:
         raise IrisError(f"The export's format {version} needs a newer irislatch")
     for number in count():
+        (length,) = LENGTH.unpack(read(LENGTH.size))
         try:
-            plain = key.unseal(
-                read(*LENGTH.unpack(read(LENGTH.size))), header + LENGTH.pack(number)
-            )
+            plain = key.unseal(read(length), header + LENGTH.pack(number))
         except BrokenSeal:
             cause = "is damaged" if number else "was made with another site key"
             raise IrisError(f"The export {cause}. Nothing was imported") from None

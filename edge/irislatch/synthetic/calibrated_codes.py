@@ -209,8 +209,6 @@ def _to_words(
                 mask[column] |= bit if valid else np.uint32(0)
         place = turn % columns
         for column in range(columns):
-            words[place * step + word, 0], words[place * step + word, 1] = (
-                code[column],
-                mask[column],
-            )
+            words[place * step + word, 0] = code[column]
+            words[place * step + word, 1] = mask[column]
             place = place + 1 if place + 1 < columns else 0

@@ -81,9 +81,8 @@ def _decode(content: bytes | np.ndarray, max_pixels: int) -> np.ndarray:
         _check_size(*image.size, max_pixels)
         if "RGB" in image.mode and ";16" in str(image.tile):  # Pillow would keep only 8 of the bits
             image.load()
-            return _to_gray(
-                np.asarray(cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_ANYDEPTH))
-            )
+            deep = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_ANYDEPTH)
+            return _to_gray(np.asarray(deep))
         image.draft("L", image.size)  # a JPEG then skips its color planes
         ImageOps.exif_transpose(image, in_place=True)
         is_deep = image.mode.startswith(("I", "F"))

@@ -7,6 +7,8 @@ import numpy as np
 
 from irislatch.vision.maps import to_levels
 
+REPLICATE = cv2.BORDER_REPLICATE
+
 
 class Pyramid:
     """A frame and its halvings, made when first needed."""
@@ -21,26 +23,24 @@ class Pyramid:
         image, scale = self._halving_for(spacing)
         if scale != 1:
             x, y = x * np.float32(scale), y * np.float32(scale)
-        return cv2.remap(image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        return cv2.remap(image, x, y, cv2.INTER_LINEAR, borderMode=REPLICATE)
 
     def levels(self, placement: np.ndarray, size: int) -> np.ndarray:
         """An upright square from 0 to 1, with its mean gray wherever the frame ends."""
         (spacing, _, left), (_, _, top) = placement.tolist()
         image, scale = self._halving_for(spacing)
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        square = to_levels(
-            cv2.warpAffine(
-                image, placement * scale, (size, size), None, flags, cv2.BORDER_REPLICATE
-            )
-        )
-        inside = tuple(
-            slice(
-                max(math.ceil(-start / spacing), 0), max(math.floor((end - start) / spacing) + 1, 0)
-            )
-            for start, end in ((top, self.height - 1), (left, self.width - 1))
-        )
-        filled = np.full_like(square, cv2.mean(square[inside])[0])
-        filled[inside] = square[inside]
+        square = cv2.warpAffine(image, placement * scale, (size, size), None, flags, REPLICATE)
+
+        def within(start: float, length: int) -> slice:
+            first, last = math.ceil(-start / spacing), math.floor((length - 1 - start) / spacing)
+            return slice(max(first, 0), max(last + 1, 0))
+
+        levels, inside = to_levels(square), (within(top, self.height), within(left, self.width))
+        if levels[inside].size == levels.size:
+            return levels
+        filled = np.full_like(levels, cv2.mean(levels[inside])[0])
+        filled[inside] = levels[inside]
         return filled
 
     def contains(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:

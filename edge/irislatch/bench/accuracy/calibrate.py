@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -50,8 +49,7 @@ def calibrate_site(scores: Scores, current: Calibration) -> Calibration:
     fitted = fit_calibration([scores], UNSEEN_PEOPLE)
     if fitted.measured_down_to <= MAY_LOOSEN_FROM:
         return fitted
-    stricter = (min(fitted.threshold(rate), current.threshold(rate)) for rate in RATES)
-    return replace(fitted, distances=tuple(stricter))
+    return fitted.no_looser_than(current)
 
 
 def _measured_points(scores: Scores) -> tuple[np.ndarray, np.ndarray]:

@@ -45,6 +45,19 @@ class Row:
         frr = curves.fnmr_at(FAR) if supports(scores, FAR) else None
         return cls(method, setting, frr, curves.eer(), d_prime(scores), PUBLISHED.get(method))
 
+    def cells(self) -> list[str]:
+        def rates(*values: float | None) -> str:
+            return " / ".join("too few pairs" if rate is None else f"{rate:.2%}" for rate in values)
+
+        ours, theirs = rates(self.frr, self.eer), rates(*self.published_on_iitd or ())
+        return [
+            self.method,
+            ours,
+            f"{self.d_prime:.1f}" if self.d_prime else "",
+            theirs,
+            self.setting,
+        ]
+
 
 def compare_methods(
     train: Sequence[Sample], test: Sequence[Sample], tuning_eyes: int, progress: Progress

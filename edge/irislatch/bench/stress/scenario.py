@@ -54,9 +54,11 @@ class Scenario:
     def strangers(self) -> list[Template]:
         return templates(self.codes, self.size * self.eyes + np.arange(self.probes), 0)
 
+    def eyes_of(self, people: range) -> range:
+        return range(people.start * self.eyes, people.stop * self.eyes)
+
     def enrolled(self, people: range) -> Iterator[tuple[list[int], bytes]]:
-        eyes = range(people.start * self.eyes, people.stop * self.eyes)
-        for numbers, _, words in chunks(self.codes, eyes, self.templates_per_eye):
+        for numbers, _, words in chunks(self.codes, self.eyes_of(people), self.templates_per_eye):
             yield (numbers // self.eyes).tolist(), words.tobytes()
 
     def fill(self, gallery: Gallery, people: range) -> None:

@@ -1,8 +1,10 @@
 """Fill a new store with synthetic people, and time the real path from disk."""
 
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from statistics import median
 
@@ -48,29 +50,24 @@ def require_new(path: Path) -> None:
 
 def fill_store(store: Store, scenario: Scenario, bundle: Bundle, progress: Progress) -> None:
     """Past the enrollment checks, which would compare everyone with everyone."""
-    codes, shards = scenario.codes, scenario.shards(SHARD)
-    for people in progress.track(shards, description="store"):
-        eyes = range(people.start * scenario.eyes, people.stop * scenario.eyes)
-        made = (
-            (
-                eye // scenario.eyes,
-                int(eye % scenario.eyes),
-                Template.from_packed(each.tobytes(), codes.format),
-            )
-            for numbers, _, words in chunks(codes, eyes, scenario.templates_per_eye)
-            for eye, each in zip(numbers.tolist(), words, strict=True)
-        )
+    for people in progress.track(scenario.shards(SHARD), description="store"):
         with store.writing("stress") as records:
             records.database.execute("PRAGMA cache_size = -200000")
             records.bundles.keep(bundle)
-            for number, own in groupby(made, key=lambda entry: entry[0]):
-                person = records.people.add(
-                    Details(subject=f"synthetic-{number}", enrolled_at=time.time())
-                )
-                records.people.add_irises(
-                    person, [Iris(new_id(), SIDES[side], t) for _, side, t in own]
-                )
+            for number, own in groupby(_irises(scenario, people), key=itemgetter(0)):
+                details = Details(subject=f"synthetic-{number}", enrolled_at=time.time())
+                records.people.add_irises(records.people.add(details), [iris for _, iris in own])
     store.close()
+
+
+def _irises(scenario: Scenario, people: range) -> Iterator[tuple[int, Iris]]:
+    """Each with its person's number."""
+    codes, eyes = scenario.codes, scenario.eyes_of(people)
+    for numbers, _, words in chunks(codes, eyes, scenario.templates_per_eye):
+        for eye, packed in zip(numbers.tolist(), words, strict=True):
+            person, side = divmod(eye, scenario.eyes)
+            template = Template.from_packed(packed.tobytes(), codes.format)
+            yield person, Iris(new_id(), SIDES[side], template)
 
 
 def time_store(path: Path, scenario: Scenario, bundle: Bundle, progress: Progress) -> StoreTiming:

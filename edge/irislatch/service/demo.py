@@ -1,0 +1,32 @@
+"""The service on a scratch store, with rendered visitors."""
+
+import sys
+import threading
+import webbrowser
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from irislatch.capture.demo import VISITORS
+from irislatch.service.server import serve
+from irislatch.settings import Settings
+from irislatch.synthetic.eyes import render_eye
+from irislatch.verifier import Verifier
+
+
+def serve_demo(settings: Settings) -> None:
+    """Of the settings, it takes only where to listen: it must touch no real store or door."""
+    with TemporaryDirectory() as folder, Verifier(path := Path(folder, "demo.db")) as verifier:
+        for visitor in VISITORS[:-1]:
+            verifier.enroll(f"demo-{visitor}", render_eye(visitor).image, "left", consent="demo")
+        with verifier.admin.writing() as records:
+            _, admin = records.api_keys.add("admin", "demo-admin")
+            _, kiosk = records.api_keys.add("kiosk", "demo-kiosk")
+
+        def show(url: str) -> None:
+            screen = f"{url}/kiosk#key={kiosk}"
+            print(f"Kiosk:   {screen}\nConsole: {url}/console#key={admin}", flush=True)
+            if sys.stdout.isatty():
+                threading.Thread(target=webbrowser.open, args=[screen], daemon=True).start()
+
+        own = Settings(store=path, camera="demo", host=settings.host, port=settings.port)
+        serve(verifier, own, show)

@@ -10,6 +10,7 @@ import subprocess
 import sys
 from contextlib import closing
 from datetime import datetime, timezone
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,8 @@ import pytest
 
 from codes import random_template
 from irislatch import Consent, IrisError, Template, Verifier
+from irislatch.identity.captures import read_captures
+from irislatch.identity.enrollment import Terms
 from irislatch.store import file
 from irislatch.store.audit import Audit
 from irislatch.store.clock import DAY
@@ -299,3 +302,23 @@ def test_a_key_may_live_elsewhere(store, tmp_path, eye):
         shutil.copy(store, tmp_path / "moved.db"), key_file=tmp_path / "vault"
     ) as verifier:
         assert verifier.verify("s-1", eye(1, 1))
+
+
+def test_a_batch_that_fails_leaves_nobody_in_the_store_or_in_memory(verifier, eye):
+    def people():
+        for number in (2, 3):
+            yield f"s-{number}", read_captures(verifier.encoder, eye(number), "left")
+        raise OSError(28, "No space left on device")
+
+    verifier.enroll("s-1", eye(1))
+    batch = people()
+    ready = next(batch), next(batch)  # reading the encoder would wait for the batch's own lock
+    with pytest.raises(IrisError, match="No space left"):
+        verifier.desk.enroll_each(chain(ready, batch), Terms())
+    verifier.enroll("s-4", eye(4))
+    assert [verifier.identify(eye(n, 1)).subject for n in (1, 2, 3, 4)] == [
+        "s-1",
+        None,
+        None,
+        "s-4",
+    ]

@@ -3,15 +3,19 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
+from irislatch.decision import Enrollment
 from irislatch.encoder import Encoder
-from irislatch.errors import CaptureRejected, Eye, IrisError, StoreError
+from irislatch.errors import CaptureRejected, Eye, IrisError
 from irislatch.identity.captures import MAX_CAPTURES, Captures, agreeing, probes_of
 from irislatch.identity.enrollment import Terms
-from irislatch.identity.probe import Probe
+from irislatch.identity.probe import Probe, views_of
 from irislatch.manifest import Sample
 from irislatch.parallel import on_all_cores
 from irislatch.verifier import Verifier
+
+BATCH = 16  # images in one transaction, for which other programs' writes wait
 
 
 @dataclass(frozen=True)
@@ -33,47 +37,64 @@ class EyeResult:
     failures: list[Failure]
 
 
+class _Prepared(NamedTuple):
+    subject: str
+    eye: Eye
+    images: int
+    probes: list[Probe]
+    failures: list[Failure]
+
+
 def enroll_all(verifier: Verifier, samples: Sequence[Sample], terms: Terms) -> Iterator[EyeResult]:
-    """Eye by eye, each in its own transaction. A poor image is left out; its eye need not be."""
-    eyes, encoder = defaultdict[tuple[str, Eye], list[Sample]](list), verifier.encoder
+    """Each eye stands or falls alone. A poor image is left out; its eye need not be."""
+    encoder = verifier.encoder
+    batches = on_all_cores(lambda eyes: [_prepare(encoder, eye) for eye in eyes], _batches(samples))
+    for batch in batches:
+        usable = [
+            (each.subject, Captures({each.eye: each.probes})) for each in batch if each.probes
+        ]
+        outcomes = iter(verifier.desk.enroll_each(usable, terms) if usable else ())
+        for subject, eye, images, probes, failures in batch:
+            outcome = next(outcomes) if probes else None
+            if isinstance(outcome, IrisError):
+                failures.append(Failure(subject, eye, None, str(outcome)))
+            added = outcome.added if isinstance(outcome, Enrollment) else None
+            yield EyeResult(images, added, failures)
+
+
+def _batches(samples: Sequence[Sample]) -> Iterator[list[list[Sample]]]:
+    """Whole eyes, in the order first listed."""
+    eyes = defaultdict(list)
     for sample in samples:
         eyes[sample.identity].append(sample)
-    prepared = on_all_cores(lambda images: _prepare(encoder, images), eyes.values())
-    for ((subject, eye), images), (probes, failures) in zip(eyes.items(), prepared, strict=True):
-        added = None
-        try:
-            if probes:
-                added = verifier.desk.enroll(subject, Captures({eye: probes}), terms).added
-        except StoreError:
-            raise
-        except IrisError as error:
-            failures.append(Failure(subject, eye, None, str(error)))
-        yield EyeResult(len(images), added, failures)
+    batch = []
+    for images in eyes.values():
+        batch.append(images)
+        if sum(map(len, batch)) >= BATCH:
+            yield batch
+            batch = []
+    yield batch
 
 
-def _prepare(encoder: Encoder, images: list[Sample]) -> tuple[list[Probe], list[Failure]]:
-    (subject, eye), probes, failures = images[0].identity, list[Probe](), list[Failure]()
-
-    def fail(image: object, message: object) -> None:
-        failures.append(Failure(subject, eye, str(image), str(message)))
-
+def _prepare(encoder: Encoder, images: list[Sample]) -> _Prepared:
+    subject, eye = images[0].identity
+    probes, failures = list[Probe](), list[Failure]()
     for sample in images:
         try:
             if len(probes) == MAX_CAPTURES:
                 raise IrisError(f"an eye has at most {MAX_CAPTURES} templates")
-            probe = probes_of(encoder, sample.path, eye, "")[0][1]
+            _, probe = probes_of(encoder, sample.path, eye, "")[0]
             if flaw := probe.capture.flaw(to_enroll=True):
                 raise CaptureRejected(flaw)
             probes.append(probe)
         except IrisError as error:
-            fail(sample.path, error)
+            failures.append(Failure(subject, eye, str(sample.path), str(error)))
 
     # With no majority, nobody can say which of the images show the right person.
     groups = (agreeing(encoder, probes, first) for first in probes)
     majority = next((group for group in groups if 2 * len(group) > len(probes)), [])
-    for probe in probes:
-        if probe in majority:
-            list(probe.both_ways(encoder))  # here, on all cores, and not under the store's lock
-        else:
-            fail(probe.name, "it does not match the other images of this eye")
-    return majority, failures
+    stray = "it does not match the other images of this eye"
+    failures += [Failure(subject, eye, each.name, stray) for each in probes if each not in majority]
+    if majority:
+        views_of(majority, encoder)  # encodes the mirror here, and not under the store's lock
+    return _Prepared(subject, eye, len(images), majority, failures)

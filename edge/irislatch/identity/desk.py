@@ -1,18 +1,19 @@
 """Where captures become enrollments and decisions, each on the record."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from irislatch.decision import Decision, Enrollment
 from irislatch.encoder import Encoder
-from irislatch.errors import LockedOut
+from irislatch.errors import IrisError, LockedOut
 from irislatch.identity.captures import Captures
 from irislatch.identity.enrollment import Registrar, Terms
 from irislatch.identity.judge import Finding, Judge
 from irislatch.identity.probe import Probe
 from irislatch.identity.workbench import Workbench
 from irislatch.matching.pair import compare
+from irislatch.store.key import BrokenSeal
 from irislatch.store.people import Person
 from irislatch.store.records import Records
 from irislatch.subject import normalize
@@ -39,12 +40,25 @@ class Desk:
     def enroll(self, subject: str, captures: Captures, terms: Terms) -> Enrollment:
         self.bench.load_index()
         with self.bench.store.writing(self.actor) as records:
-            galleries = self.bench.index.galleries(records)
-            encoder = self.bench.encoder(records)
-            if not records.bundles.current():
-                records.bundles.keep(encoder.bundle)
-            registrar = Registrar(records, encoder, self.bench.encoders(records), galleries)
-            return registrar.enroll(normalize(subject), captures, terms)
+            return self._registrar(records).enroll(normalize(subject), captures, terms)
+
+    def enroll_each(
+        self, people: Iterable[tuple[str, Captures]], terms: Terms
+    ) -> list[Enrollment | IrisError]:
+        """With one sync to disk for all. Each is checked against those before it."""
+        results: list[Enrollment | IrisError] = []
+        self.bench.load_index()
+        with self.bench.store.writing(self.actor, undo=self.bench.index.clear) as records:
+            for subject, captures in people:
+                registrar = self._registrar(records)
+                try:
+                    with records.savepoint():
+                        results.append(registrar.enroll(normalize(subject), captures, terms))
+                except BrokenSeal:
+                    raise  # the store's fault, and not this person's
+                except IrisError as error:
+                    results.append(error)
+        return results
 
     def decide(self, probes: Sequence[Probe], subject: str | None, chances: int = 1) -> Decision:
         """Verify the subject, or with None identify.
@@ -87,6 +101,15 @@ class Desk:
         if distance == math.inf:
             return Decision.retry("too_little_overlap")
         return Decision.of(distance, encoder.threshold(self.fmr))
+
+    def _registrar(self, records: Records) -> Registrar:
+        galleries = self.bench.index.galleries(records)
+        if not (code_id := records.bundles.current()):
+            encoder = self.bench.encoder(records)
+            records.bundles.keep(encoder.bundle)
+            code_id = encoder.code_id
+        encoders = self.bench.encoders(records)
+        return Registrar(records, encoders[code_id], encoders, galleries)
 
     def _wait(self, records: Records, subject: str) -> int:
         return records.lockouts.wait(subject) if self.is_guarded else 0

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 from irislatch.decision import DEFAULT_FMR, Enrollment, identified, search_fmr
 from irislatch.encoder import Encoder
 from irislatch.errors import EnrollmentConflict, Eye, IrisError
 from irislatch.identity.captures import MAX_CAPTURES, Captures, same_eye
-from irislatch.identity.probe import Encoders, Probe
+from irislatch.identity.probe import Encoders, Probe, views_of
 from irislatch.matching.gallery import Gallery
 from irislatch.store.clock import as_text
 from irislatch.store.people import Details, Iris, Person, Tombstone
@@ -113,12 +114,15 @@ class Registrar:
         for iris in own:
             encoder = self.encoders[iris.template.format.id]
             is_other_side = {eye, iris.eye} == {"left", "right"}
-            for probe in probes:
-                views = probe.both_ways(encoder) if is_other_side else [probe.template(encoder)]
-                if any(same_eye(encoder, view, iris.template) for view in views):
-                    if is_other_side:
-                        raise EnrollmentConflict(f"This is the {iris.eye} eye of {subject!r}")
-                    return iris.eye
+            views = (
+                views_of(probes, encoder)
+                if is_other_side
+                else [p.template(encoder) for p in probes]
+            )
+            if any(same_eye(encoder, view, iris.template) for view in views):
+                if is_other_side:
+                    raise EnrollmentConflict(f"This is the {iris.eye} eye of {subject!r}")
+                return iris.eye
         for iris in own:
             if {eye, iris.eye} != {"left", "right"}:
                 raise EnrollmentConflict(
@@ -128,8 +132,7 @@ class Registrar:
         return None
 
     def _owner(self, probes: list[Probe], person: Person) -> Person | None:
-        def views(encoder: Encoder) -> list[Template]:
-            return [template for probe in probes for template in probe.both_ways(encoder)]
+        views = partial(views_of, probes)
 
         return other_owner(self.records, self.encoders, self.galleries, views, person)
 

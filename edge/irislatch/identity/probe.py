@@ -1,6 +1,6 @@
 """A captured eye, in whichever code a store's templates need."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
 
 from irislatch.encoder import Encoder
 from irislatch.errors import Reason
@@ -33,12 +33,16 @@ class Probe:
     def template(self, encoder: Encoder) -> Template:
         return self.stages(encoder).template
 
-    def both_ways(self, encoder: Encoder) -> Iterator[Template]:
-        """As captured, and in a mirror."""
-        yield self.template(encoder)
+    def mirrored(self, encoder: Encoder) -> Template:
         if encoder.code_id not in self._mirrored:
             self._mirrored[encoder.code_id] = encoder.mirrored(self.stages(encoder))
-        yield self._mirrored[encoder.code_id]
+        return self._mirrored[encoder.code_id]
 
     def distance_to(self, template: Template, encoders: Encoders) -> float:
         return compare(self.template(encoders[template.format.id]), template).distance
+
+
+def views_of(probes: Sequence[Probe], encoder: Encoder) -> list[Template]:
+    """One eye as it may already be enrolled: each capture, and the best of them in a mirror."""
+    best = max(probes, key=lambda probe: probe.capture.score)
+    return [*(probe.template(encoder) for probe in probes), best.mirrored(encoder)]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from itertools import chain
 
 import numpy as np
 
@@ -64,18 +65,19 @@ class Blocks:
         query = query_for(self.format, probe)
         shortcut = shortcut_for(query, probe, within)
 
-        def search(first: int, blocks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        def search(first: int, blocks: np.ndarray) -> list[tuple[int, np.ndarray]]:
             found = find_blocks(blocks, query, shortcut)
             found[0] |= first == 0
-            chosen = np.flatnonzero(found)
-            distances = np.empty((len(chosen), LANES))
-            for row, index in enumerate(chosen.tolist()):
-                score_all(blocks[index : index + 1], query, distances[row : row + 1])
-            return first + chosen, distances
+            scored = []
+            for index in found.nonzero()[0].tolist():
+                score_all(blocks[index : index + 1], query, distances := np.empty((1, LANES)))
+                scored.append((first + index, distances[0]))
+            return scored
 
-        found = self._each_segment(self.size, search, SHARED_FROM)
-        blocks, distances = map(np.concatenate, zip(*found, strict=True))
-        return (blocks[:, None] * LANES + np.arange(LANES)).ravel(), distances.ravel()
+        by_segment = self._each_segment(self.size, search, SHARED_FROM)
+        numbers, distances = zip(*chain.from_iterable(by_segment), strict=True)
+        slots = np.array(numbers)[:, None] * LANES + np.arange(LANES)
+        return slots.ravel(), np.concatenate(distances)
 
     def _each_segment(
         self, size: int, work: Callable[[int, np.ndarray], Result], shared_from: int

@@ -4,7 +4,7 @@ Each is rows of (bits, limit): more differing bits than the limit rule the templ
 """
 
 import math
-from functools import lru_cache
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ import numpy as np
 MATE_MARGINS = (0.25, 0.32), (2.6, 2.0)
 STRANGER_MARGIN = 2.6
 PAIRED_BELOW = 0.28
+STEPS = 2000
 
 
 class Statistics(NamedTuple):
@@ -33,17 +34,22 @@ class FirstPass(NamedTuple):
     single: np.ndarray  # then for each shift
 
 
-@lru_cache(maxsize=16)
 def first_pass(within: float) -> FirstPass:
     """The quickest tests that keep mates up to a distance of `within`."""
-    paired, single = (_stages(each, max(within, 0)) for each in (PAIRED, SINGLE))
+    # Thresholds move a little with every enrollment, so they share the tests of the next step up.
+    return _first_pass(math.ceil(min(max(within, 0), 1) * STEPS) / STEPS)
+
+
+@cache
+def _first_pass(within: float) -> FirstPass:
+    paired, single = (_stages(each, within) for each in (PAIRED, SINGLE))
     return FirstPass(paired if within < PAIRED_BELOW else paired[:0], single)
 
 
 def _stages(statistics: Statistics, within: float) -> np.ndarray:
     stages: list[tuple[int, int]] = []
     for bits, (mate, stranger) in statistics.spreads.items():
-        expected = bits * (0.5 - statistics.agreement * (0.5 - min(within, 1)))
+        expected = bits * (0.5 - statistics.agreement * (0.5 - within))
         # Each test is one more chance to lose the mate.
         margin = float(np.interp(within, *MATE_MARGINS)) + 0.1 * len(stages)
         limit = math.floor(expected + margin * mate)

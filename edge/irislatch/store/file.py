@@ -4,7 +4,7 @@ import fcntl
 import os
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -58,17 +58,19 @@ class Store:
             yield records
 
     @contextmanager
-    def writing(self, actor: str) -> Iterator[Records]:
-        """All or nothing. It locks first, so that what it read still holds when it writes."""
+    def writing(self, actor: str, undo: Callable[[], None] | None = None) -> Iterator[Records]:
+        """All or nothing. It locks first, so that what it read still holds when it writes.
+
+        If it ends in nothing, `undo` runs before any other thread gets the store.
+        """
         with self._reporting(), self._lock:
             database, key = self._open()
-            with _transaction(database, "BEGIN IMMEDIATE"):
+            with _transaction(database, "BEGIN IMMEDIATE", undo):
                 yield (records := Records(database, key, actor))
                 was_asked_to_erase = records.people.has_erased
                 records.keep_house()
-                database.execute(
-                    "UPDATE store SET scrub_due = scrub_due + ?", [records.people.has_erased]
-                )
+                if records.people.has_erased:
+                    database.execute("UPDATE store SET scrub_due = scrub_due + 1")
             if not _scrub(database, patient=was_asked_to_erase) and was_asked_to_erase:
                 raise StoreError(
                     f"Erased, but another program is reading {self.path}, so old pages remain in"
@@ -131,13 +133,18 @@ def connect(path: Path) -> sqlite3.Connection:
 
 
 @contextmanager
-def _transaction(database: sqlite3.Connection, begin: str) -> Iterator[None]:
+def _transaction(
+    database: sqlite3.Connection, begin: str, undo: Callable[[], None] | None = None
+) -> Iterator[None]:
     database.execute(begin)
     try:
         yield
         database.commit()
-    finally:
+    except BaseException:
+        if undo:
+            undo()
         database.rollback()
+        raise
 
 
 @contextmanager

@@ -33,7 +33,7 @@ class Index:
     def galleries(self, records: Records) -> dict[str, Gallery]:
         """By code ID, with people's numbers as keys. Only what has changed is read.
 
-        Call it before the transaction writes: memory cannot be rolled back.
+        A transaction that calls it after writing must `clear` the index if it rolls back.
         """
         if (revision := records.people.revision()) != self._revision:
             try:

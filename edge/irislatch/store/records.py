@@ -1,6 +1,8 @@
 """All that one transaction can read and write."""
 
 import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from irislatch.errors import IrisError
@@ -41,6 +43,18 @@ class Records:
             consent=details.consent or "unknown",
             locked_for=self.lockouts.wait(details.subject),
         )
+
+    @contextmanager
+    def savepoint(self) -> Iterator[None]:
+        """A part of the transaction that one of our own errors undoes alone."""
+        self.database.execute("SAVEPOINT part")
+        try:
+            yield
+        except IrisError:
+            self.database.execute("ROLLBACK TO part")
+            self.database.execute("RELEASE part")
+            raise
+        self.database.execute("RELEASE part")
 
     def require_intact(self) -> None:
         if (found := self.database.execute("PRAGMA quick_check").fetchone()[0]) != "ok":

@@ -113,12 +113,13 @@ def test_bulk_enrollment_reports_failures_and_can_run_again(cli, eye, tmp_path):
 
 def test_bench_times_every_interface(cli, monkeypatch):
     monkeypatch.setattr("irislatch.bench.speed.rig.EYES", 4)
-    monkeypatch.setattr("irislatch.bench.speed.library.BATCH_IMAGES", 6)
-    monkeypatch.setattr("irislatch.bench.speed.interfaces.CLIENTS", 2)
-    parts = "encode,match,store,command,service,camera,batch"
+    monkeypatch.setattr("irislatch.bench.speed.rig.SET_IMAGES", 6)
+    monkeypatch.setattr("irislatch.bench.speed.service.CLIENTS", 2)
+    parts = "encode,match,store,command,service,camera,batch,scale"
     result = cli("bench", "--seconds", 0, "--large", 50, "--only", parts, "--json")
     timed = {each["what"].split(",")[0] for each in json.loads(result.out)["results"]}
     assert timed > {"compare", "Verifier.verify", "irislatch verify", "POST /v1/verify", "camera"}
+    assert timed > {"irislatch store import", "GET /v1/kiosk/view", "enroll-all"}
 
 
 @pytest.mark.usefixtures("enrolled")

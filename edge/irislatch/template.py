@@ -3,7 +3,7 @@
 import struct
 import zlib
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -122,13 +122,11 @@ class Template:
     def from_bytes(cls, data: bytes) -> "Template":
         if len(data) < HEADER.size + CHECKSUM_BYTES or data[: len(MAGIC)] != MAGIC:
             raise IrisError("These bytes are not an irislatch template")
-        _, version, code_id, features, rows, columns, *matching = HEADER.unpack_from(data)
-        if version != VERSION:
+        if (version := HEADER.unpack_from(data)[1]) != VERSION:
             raise IrisError(f"This release reads template format {VERSION}, not {version}")
         if _checksum(data[:-CHECKSUM_BYTES]) != data[-CHECKSUM_BYTES:]:
             raise IrisError("The template is damaged: its checksum is wrong")
-        format = CodeFormat(code_id.hex(), (features, rows, columns), *matching)
-        return cls.from_packed(data[PACKED], format)
+        return cls.from_packed(data[PACKED], _format_of(bytes(data[: HEADER.size])))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Template) and self.to_bytes() == other.to_bytes()
@@ -146,6 +144,12 @@ class Template:
         unpacked = bits.T.astype(bool, order="C").reshape(self._format.shape)
         unpacked.flags.writeable = False
         return unpacked
+
+
+@lru_cache(maxsize=8)
+def _format_of(header: bytes) -> CodeFormat:
+    _, _, code_id, features, rows, columns, *matching = HEADER.unpack(header)
+    return CodeFormat(code_id.hex(), (features, rows, columns), *matching)
 
 
 def _pack(code: np.ndarray, mask: np.ndarray, format: CodeFormat) -> bytes:

@@ -1,6 +1,6 @@
 """Commands about the device itself."""
 
-from dataclasses import asdict, astuple
+from dataclasses import astuple
 from typing import Annotated
 
 import typer
@@ -22,7 +22,7 @@ def cameras(camera: CameraSpec = None, as_json: AsJson = False) -> None:
     rows = list(map(astuple, found))
     text = table(["Camera", "Size", "Frames a second", "Best quality", ""], rows)
     nothing = "No camera found. Try --camera demo."
-    report(as_json, list(map(asdict, found)), text if found else nothing)
+    report(as_json, found, text if found else nothing)
 
 
 def doctor(camera: CameraSpec = None, store: StorePath = None, as_json: AsJson = False) -> None:
@@ -38,7 +38,7 @@ def doctor(camera: CameraSpec = None, store: StorePath = None, as_json: AsJson =
         if check.remedy:
             lines.append(f"{'':17}{check.remedy}")
     is_well = all(each.ok for each in checks)
-    report(as_json, {"ok": is_well, "checks": list(map(asdict, checks))}, "\n".join(lines))
+    report(as_json, {"ok": is_well, "checks": checks}, "\n".join(lines))
     raise typer.Exit(0 if is_well else ERROR)
 
 

@@ -114,7 +114,7 @@ def enroll_all(
     }
     lines = list(map(str, failures))
     lines.append("Eyes: " + ", ".join(f"{count:,} {name}" for name, count in counts.items()))
-    report(as_json, counts | {"failures": list(map(asdict, failures))}, "\n".join(lines))
+    report(as_json, counts | {"failures": failures}, "\n".join(lines))
     raise typer.Exit(PARTLY if failures else 0)
 
 

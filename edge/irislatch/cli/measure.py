@@ -1,6 +1,5 @@
 """Commands that measure a bundle."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -127,13 +126,13 @@ def compare_methods(
 
     header = ["Method", "FRR at 0.1% FAR / EER", "d-prime", "Published on IITD", "Setting"]
     rows = [row.cells() for row in results]
-    report(as_json, {"results": [asdict(row) for row in results]}, table(header, rows))
+    report(as_json, {"results": results}, table(header, rows))
 
 
 def bench(
     only: Annotated[
-        str, typer.Option(help="Of encode,match,store,command,service,camera,batch.")
-    ] = "encode,match,store,command,service,camera",
+        str, typer.Option(help="Of these, and scale.")
+    ] = "encode,match,store,command,service,camera,batch",
     large: Annotated[int, typer.Option(min=1, help="Templates in the large gallery.")] = 100_000,
     seconds: Annotated[float, typer.Option(min=0, help="How long to time each row.")] = 1,
     bundle: BundleName = None,
@@ -141,11 +140,10 @@ def bench(
 ) -> None:
     """Time each feature through each interface on this machine."""
     from irislatch.bench.speed.parts import measure_speed
+    from irislatch.bench.speed.timing import HEADER
 
+    parts = only.replace(" ", "").split(",")
     with open_encoder(bundle) as encoder, progress_bars() as progress:
-        timings = list(
-            measure_speed(encoder, only.replace(" ", "").split(","), large, seconds, progress)
-        )
-    data = {"backend": encoder.backend, "results": list(map(asdict, timings))}
-    header = [encoder.backend, "Median ms", "p99 ms", "Per second", ""]
-    report(as_json, data, table(header, [each.row() for each in timings]))
+        timings = list(measure_speed(encoder, parts, large, seconds, progress))
+    text = table([encoder.backend, *HEADER], [each.row() for each in timings])
+    report(as_json, {"backend": encoder.backend, "results": timings}, text)

@@ -19,7 +19,8 @@ EXIT_CODES = {"match": 0, "no_match": 1, "retry": 3}
 
 
 def report(as_json: bool, data: object, text: str) -> None:
-    typer.echo(json.dumps(data, allow_nan=False) if as_json else text)
+    """`data` may hold dataclasses."""
+    typer.echo(json.dumps(data, allow_nan=False, default=vars) if as_json else text)
 
 
 def describe(decision: "Decision") -> str:

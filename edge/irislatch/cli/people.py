@@ -20,7 +20,7 @@ def subjects(store: StorePath = None, as_json: AsJson = False) -> None:
         enrolled = verifier.subjects()
     if as_json or not enrolled:
         nobody = f"Nobody is enrolled in {verifier.store.path}"
-        return report(as_json, list(map(asdict, enrolled)), nobody)
+        return report(as_json, enrolled, nobody)
     rows = [
         (one.subject, ", ".join(one.eyes), one.templates, one.enrolled_at, one.expires_at)
         for one in enrolled
@@ -94,9 +94,10 @@ def audit(
         with whole_file(csv) as file:
             file.write(as_csv(entries).encode("utf-8-sig"))
         return report(as_json, {"file": str(csv), "entries": len(entries)}, f"Wrote {csv}")
+    if as_json:
+        return report(as_json, entries, "")
     rows = [list(vars(entry).values())[1:] for entry in entries]
-    header = ["Time", "Actor", "Event", "Subject", "Outcome", "Detail"]
-    return report(as_json, list(map(asdict, entries)), table(header, rows))
+    return typer.echo(table(["Time", "Actor", "Event", "Subject", "Outcome", "Detail"], rows))
 
 
 def _print(found: Subject, as_json: bool) -> None:

@@ -1,6 +1,5 @@
 """Commands that copy, move and tend a store."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -100,7 +99,7 @@ def sync(
     settings = load_settings(store=store, site_key=site_key)
     with open_verifier(settings) as verifier:
         results = sync(verifier, settings.required_site_key(), read_kiosks(kiosks))
-    report(as_json, {"kiosks": list(map(asdict, results))}, "\n".join(map(str, results)))
+    report(as_json, {"kiosks": results}, "\n".join(map(str, results)))
     if failed := [each.url for each in results if each.error]:
         raise IrisError(f"Not in step: {', '.join(failed)}")
     raise typer.Exit(PARTLY if any(each.has_conflicts for each in results) else 0)
@@ -160,5 +159,5 @@ def left(
 
 
 def _conclude(merged: "MergeReport", as_json: bool) -> None:
-    report(as_json, asdict(merged), str(merged))
+    report(as_json, merged, str(merged))
     raise typer.Exit(PARTLY if merged.conflicts or merged.missing_since is not None else 0)

@@ -1,6 +1,6 @@
 """Commands that search synthetic galleries."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -72,7 +72,7 @@ def stress(
     data = {
         "backend": backend,
         "results": [each.to_json() for each in results],
-        "store": on_disk and asdict(on_disk),
+        "store": on_disk,
         "largest_gallery": sweep.largest_galleries(results, budget),
     }
     report(as_json, data, "\n\n".join([table(sweep.HEADER, rows), *notes]))
@@ -100,7 +100,7 @@ def compare_indexes(
         results = [each for run in progress.track(runs, len(ENVIRONMENTS)) for each in run]
     header = ["Environment", "Method", "Hit rate", "Penetration", "Tau", "Published tau"]
     rows = [each.row() for each in results]
-    report(as_json, {"results": list(map(asdict, results))}, table(header, rows))
+    report(as_json, {"results": results}, table(header, rows))
     if html:
         from irislatch.bench.reports.page import write_page
         from irislatch.bench.reports.plots import histograms

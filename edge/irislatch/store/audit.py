@@ -4,7 +4,7 @@ import csv
 import io
 import sqlite3
 from collections.abc import Iterable, Iterator
-from dataclasses import astuple, dataclass, fields
+from dataclasses import dataclass, fields
 
 from irislatch.store.clock import Clock, as_text
 from irislatch.store.people import People, Person
@@ -63,7 +63,7 @@ def as_csv(entries: Iterable[AuditEntry]) -> str:
     text = io.StringIO()
     table = csv.writer(text, quoting=csv.QUOTE_ALL)
     table.writerow(field.name for field in fields(AuditEntry))
-    table.writerows(map(_inert, astuple(entry)) for entry in entries)
+    table.writerows(map(_inert, vars(entry).values()) for entry in entries)
     return text.getvalue()
 
 

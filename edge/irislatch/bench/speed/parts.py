@@ -1,4 +1,4 @@
-"""Time each feature through each interface, on rendered eyes and synthetic codes."""
+"""The parts of `irislatch bench`, and one run of them."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -7,19 +7,27 @@ from tempfile import TemporaryDirectory
 import cv2
 from rich.progress import Progress
 
-from irislatch.bench.speed import interfaces, library
-from irislatch.bench.speed.rig import Rig, Timing
+from irislatch.bench.speed.camera import camera
+from irislatch.bench.speed.commands import commands
+from irislatch.bench.speed.encoding import encoding
+from irislatch.bench.speed.matching import matching
+from irislatch.bench.speed.rig import Rig
+from irislatch.bench.speed.scale import scale
+from irislatch.bench.speed.service import service
+from irislatch.bench.speed.timing import Timing
+from irislatch.bench.speed.verifier import batches, deciding
 from irislatch.encoder import Encoder
 from irislatch.errors import IrisError
 
 PARTS = {
-    "encode": library.encoding,
-    "match": library.matching,
-    "store": library.deciding,
-    "command": interfaces.commands,
-    "service": interfaces.service,
-    "camera": interfaces.camera,
-    "batch": library.batches,
+    "encode": encoding,
+    "match": matching,
+    "store": deciding,
+    "command": commands,
+    "service": service,
+    "camera": camera,
+    "batch": batches,
+    "scale": scale,
 }
 
 
@@ -30,13 +38,6 @@ def measure_speed(
         raise IrisError(f"There is no part {min(unknown)!r}; choose from {','.join(PARTS)}")
     cv2.setNumThreads(1)
     with TemporaryDirectory() as folder:
-        rig = Rig(
-            encoder,
-            Path(folder),
-            large,
-            seconds,
-            encoder.networks.backend,
-            encoder.networks.precision,
-        )
-        for part in progress.track(parts, description="time"):
+        rig = Rig(encoder, Path(folder), large, seconds)
+        for part in progress.track(dict.fromkeys(parts), description="time"):
             yield from PARTS[part](rig)

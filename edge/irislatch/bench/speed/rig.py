@@ -1,48 +1,37 @@
 """What the timings share: a clock, rendered eyes, and scratch stores."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import cycle
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
 from rich.progress import Progress
 
+from irislatch.bench.speed.timing import Timing, seconds_of
 from irislatch.bench.stress.cost import require_memory
 from irislatch.bench.stress.scenario import Scenario
 from irislatch.bench.stress.scratch_store import fill_store
 from irislatch.encoder import Encoder
 from irislatch.inference.bundle import bundle_folder
+from irislatch.manifest import Sample
 from irislatch.store.file import Store
 from irislatch.synthetic.calibrated_codes import MODEL_FILE, CalibratedCodes, CodeModel
+from irislatch.synthetic.dataset import render_samples
 from irislatch.synthetic.eyes import Shot, render_eye
 from irislatch.verifier import Verifier
+from irislatch.vision.images import read_gray
 
 EYES = 24
-SMALL = 100
+SET_IMAGES = 400
+SMALL = 1000  # templates
+TWELVE_MEGAPIXELS = 4000, 3000
 SUBJECT = "visitor"
 QUIET = Progress(disable=True)
-
-
-@dataclass(frozen=True)
-class Timing:
-    what: str
-    milliseconds: float  # the median call
-    p99_ms: float
-    per_second: float  # frames, templates or calls
-    note: str = ""
-
-    @classmethod
-    def of(cls, what: str, seconds: Sequence[float], items: int = 1, note: str = "") -> "Timing":
-        median, slow = np.quantile(seconds, [0.5, 0.99]).tolist()
-        return cls(what, 1000 * median, 1000 * slow, items / median, note)
-
-    def row(self) -> list[str]:
-        times = f"{self.milliseconds:.3f}", f"{self.p99_ms:.3f}", f"{self.per_second:,.1f}"
-        return [self.what, *times, self.note]
 
 
 @dataclass(frozen=True)
@@ -51,11 +40,15 @@ class Rig:
     folder: Path
     large: int
     seconds: float
-    backend: str = "cpu"
-    precision: str = "auto"
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The settings that say what runs the networks."""
+        networks = self.encoder.networks
+        return {"backend": networks.backend, "precision": networks.precision}
 
     def verifier(self, size: int) -> Verifier:
-        return Verifier(self.store(size), backend=self.backend, precision=self.precision)
+        return Verifier(self.store(size), **self.options)
 
     @property
     def sizes(self) -> list[int]:
@@ -68,10 +61,21 @@ class Rig:
     @cached_property
     def probe(self) -> Path:
         """A JPEG of SUBJECT."""
-        cv2.imwrite(
-            str(path := self.folder / "probe.jpg"), render_eye(1, Shot(seed=1, tilt=4)).image
-        )
-        return path
+        return self.picture("probe.jpg", render_eye(1, Shot(seed=1, tilt=4)).image)
+
+    def picture(self, name: str, pixels: np.ndarray) -> Path:
+        cv2.imwrite(str(self.folder / name), pixels)
+        return self.folder / name
+
+    def enlarged_probe(self, size: tuple[int, int]) -> Path:
+        return self.picture(f"probe-{size[0]}.jpg", cv2.resize(read_gray(self.probe), size))
+
+    @cached_property
+    def samples(self) -> list[Sample]:
+        """Two PNGs each of eyes that no store has."""
+        eyes = range(1000, 1000 + SET_IMAGES // 2)
+        rendered = render_samples(self.folder / "set", eyes, 2, (640, 480))
+        return [replace(sample, mask=None) for sample in rendered]
 
     def scenario(self, size: int) -> Scenario:
         """For speed, the default bundle's statistics will do in any code's geometry."""
@@ -99,9 +103,3 @@ class Rig:
         while len(spent) < 3 or time.perf_counter() < deadline:
             spent.append(seconds_of(next(turns)))
         return spent
-
-
-def seconds_of(call: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    call()
-    return time.perf_counter() - start

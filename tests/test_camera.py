@@ -206,7 +206,7 @@ def test_a_recording_calls_the_door_only_if_asked_and_once(
 
 def test_a_late_match_is_not_sent():
     with door() as opened:
-        assert not Webhook.of(Settings(**opened.settings)).call(
+        assert not Webhook(opened.settings["webhook_url"], b"secret").call(
             Decision("match"), time.monotonic() - 2
         )
     assert opened.calls == []

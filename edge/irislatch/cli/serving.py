@@ -24,16 +24,17 @@ def init(
     as_json: AsJson = False,
 ) -> None:
     """Set a device up: its store, first keys and certificate. Running it again is harmless."""
-    from irislatch.service import tls as certificates
+    from irislatch.service.certificate import ensure_certificate
+    from irislatch.service.tls import base_url, find
 
     settings = load_settings(store=store, bundle=bundle)
     settings.store.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     if tls or host_name:
-        certificates.ensure(settings, [*(host_name or ()), *settings.host_names])
+        ensure_certificate(settings, [*(host_name or ()), *settings.host_names])
     with open_verifier(settings) as verifier:
         secrets = verifier.admin.set_up()
-    pair = certificates.find(settings)
-    certificate, url = pair and str(pair.certificate), certificates.base_url(settings)
+    pair = find(settings)
+    certificate, url = pair and str(pair.certificate), base_url(settings)
     lines = [
         f"Store: {verifier.store.path}",
         f"Its key, of which to keep a copy: {verifier.store.key_file}",

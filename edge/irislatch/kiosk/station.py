@@ -15,7 +15,6 @@ from irislatch.identity.desk import Desk
 from irislatch.identity.probe import Probe
 from irislatch.kiosk.attempt import SEEN_FRAMES, capture_live, decide_live
 from irislatch.kiosk.scout import Glimpse, Scout
-from irislatch.kiosk.webhook import Webhook
 from irislatch.settings import Settings
 
 WAIT_SECONDS = 10  # for someone to come
@@ -39,8 +38,11 @@ class Station:
             raise CameraError("No camera is set")
         self.source, self._desk = open_source(settings.camera), desk
         self._eyes, self._scout = settings.camera_eyes, Scout(settings.camera_eyes)
-        may_open = self.source.is_live or settings.webhook_from_recordings
-        self._webhook = Webhook.of(settings) if may_open else None
+        self._webhook = None
+        if settings.webhook_url and (self.source.is_live or settings.webhook_from_recordings):
+            from irislatch.kiosk.webhook import Webhook  # httpx takes 5 MB
+
+            self._webhook = Webhook.of(settings.webhook_url, settings.webhook_secret)
         self._camera = Camera(self.source) if realtime or self.source.is_live else None
         self._newest: Glimpse | None = None
         self._spent: int | None = None  # the presence that has had its attempt

@@ -7,10 +7,10 @@ import uuid
 from dataclasses import dataclass, field
 
 import httpx
+from pydantic import SecretStr
 
 from irislatch.decision import Decision
 from irislatch.errors import IrisError
-from irislatch.settings import Settings
 
 DEADLINE = 2.0  # seconds after the deciding frame
 
@@ -23,12 +23,10 @@ class Webhook:
     client: httpx.Client = field(default_factory=lambda: httpx.Client(trust_env=False))
 
     @classmethod
-    def of(cls, settings: Settings) -> "Webhook | None":
-        if not settings.webhook_url:
-            return None
-        if not settings.webhook_secret:
+    def of(cls, url: str, secret: SecretStr | None) -> "Webhook":
+        if not secret:
             raise IrisError("webhook_url needs a webhook_secret")
-        return cls(settings.webhook_url, settings.webhook_secret.get_secret_value().encode())
+        return cls(url, secret.get_secret_value().encode())
 
     def call(self, decision: Decision, seen_at: float) -> bool:
         """Did the door accept? There is no second try: the person may have gone by then."""

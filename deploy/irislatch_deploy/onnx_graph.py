@@ -52,7 +52,8 @@ class Graph(nn.Module):
 
     def check(self, exported: bytes, inputs: dict[str, Tensor]) -> float:
         """How far ONNX Runtime's outputs are from torch's. Raises if that is too far."""
-        runner, expected = OnnxRunner(exported, threads=1), self(*inputs.values()).numpy()
+        runner = OnnxRunner(exported, threads=1)
+        expected = self(*inputs.values()).numpy()
         actual = list(map(runner, *(batch[:, 0].numpy() for batch in inputs.values())))
         error = float(np.abs(actual - expected).max() / max(np.abs(expected).max(), 1))
         if not error <= TOLERANCE:

@@ -111,5 +111,6 @@ class Encoder:
         return self.networks.mask_net(strip)
 
     def _to_template(self, strip: np.ndarray, visible: np.ndarray) -> tuple[np.ndarray, Template]:
-        features, manifest = self.networks.feat_net(strip, visible), self.bundle.manifest
+        features = self.networks.feat_net(strip, visible)
+        manifest = self.bundle.manifest
         return features, binarize(features, visible, manifest.binarization, manifest.code)

@@ -41,7 +41,8 @@ def _model_labeled(
     run: Run, number: int, unlabeled: list[Sample], network: nn.Module, limit: int
 ) -> list[Sample]:
     chosen = np.random.default_rng(run.seed).permutation(len(unlabeled))[:limit]
-    masks, locator = run.folder / f"model-masks-{number}", as_locator(network, run.device)
+    masks = run.folder / f"model-masks-{number}"
+    locator = as_locator(network, run.device)
 
     def label(index: int) -> Sample | None:
         return model_label(unlabeled[index], locator, masks / f"{index}.png")

@@ -93,7 +93,9 @@ class Run:
         steps = range(start, schedule.steps)
         loader = DataLoader(batches, batch_size=None, sampler=steps, num_workers=self.workers)
         task = self.progress.add_task(name, total=schedule.steps, completed=start)
-        saved_at, losses, is_mixed = time.monotonic(), [], has_fast_bfloat16(self.device)
+        saved_at = time.monotonic()
+        losses = []
+        is_mixed = has_fast_bfloat16(self.device)
         for step, batch in zip(steps, loader, strict=True):
             optimizer.param_groups[0]["lr"] = _learning_rate(schedule, step)
             torch.manual_seed(self.seed + step)

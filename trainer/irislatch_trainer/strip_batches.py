@@ -33,7 +33,8 @@ class MaskBatches:
         strips, masks = [], []
         for camera, count in _mix(rng, self.cameras, size):
             for record in camera.records[rng.choice(camera.found, count)]:
-                strip, between_lids = to_levels(record["strip"]), to_levels(record["mask"])
+                strip = to_levels(record["strip"])
+                between_lids = to_levels(record["mask"])
                 between_lids = cv2.resize(between_lids, STRIP_SHAPE[::-1])
                 layers = strip, clear_iris(strip, between_lids), between_lids
                 points = _jitter(rng, *_new_eye(rng, turn=0.04))

@@ -66,7 +66,8 @@ def _train(run: Run, manifests: Sequence[Path], recipe: Recipe, base: str | Path
     weights = _starting_weights(run, recipe, start)
     if recipe.locator:
         train_locator(run, recipe.locator, weights.locator, cameras)
-    locator, hardened = as_locator(weights.locator, run.device), weights.architecture.hardened
+    locator = as_locator(weights.locator, run.device)
+    hardened = weights.architecture.hardened
     spoiled = [unwrap_spoiled(run, n, each, locator) for n, each in enumerate(cameras) if hardened]
     if hardened:
         for number, (_, held_out) in enumerate(splits):

@@ -38,7 +38,8 @@ def evaluate(
     from irislatch.folders import read_samples
     from irislatch.parallel import spread_over
 
-    samples, name = read_samples(images, split, subject_column), load_settings(bundle=bundle).bundle
+    samples = read_samples(images, split, subject_column)
+    name = load_settings(bundle=bundle).bundle
     with EncoderWithoutMaskNet(name or "default") if no_mask else open_encoder(bundle) as encoder:
         with spread_over(scheduler) as spread, progress_bars() as progress:
             found = evaluate(encoder, samples, progress, spread)
@@ -78,7 +79,8 @@ def calibrate(
         if store:
             verifier.store.require_exists()
         encoder = verifier.encoder if store else open_encoder(bundle)
-        scores, old = score_set(encoder, samples, progress), encoder.bundle.manifest.calibration
+        scores = score_set(encoder, samples, progress)
+        old = encoder.bundle.manifest.calibration
         if suspects := likely_label_errors(scores, encoder.threshold(SUSPECT_FMR)):
             raise IrisError(
                 f"Correct the labels first, as they would spoil the fit: {suspects[0].message}."

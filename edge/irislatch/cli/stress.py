@@ -44,7 +44,8 @@ def stress(
     from irislatch.synthetic.population import CALIBRATED, population
 
     settings, counts = load_settings(bundle=bundle), _parse_sizes(sizes)
-    chosen, backend = Bundle.load(settings.bundle or "default"), choose_backend(settings.backend)
+    chosen = Bundle.load(settings.bundle or "default")
+    backend = choose_backend(settings.backend)
     names = [
         name.strip().upper().replace("CALIBRATED", CALIBRATED) for name in environments.split(",")
     ]
@@ -62,11 +63,13 @@ def stress(
         require_memory(largest)
 
     with spread_over(scheduler) as spread, progress_bars() as progress:
-        results, on_disk = list(sweep.sweep(largest, populations, counts, progress, spread)), None
+        results = list(sweep.sweep(largest, populations, counts, progress, spread))
+        on_disk = None
         if scratch_store:
             stored = replace(largest, codes=population(CALIBRATED, model, seed))
             on_disk = time_store(scratch_store, stored, chosen, progress)
-    budget, rows = sweep.Budget(max_latency, max_fnir, max_fpir), [each.row() for each in results]
+    budget = sweep.Budget(max_latency, max_fnir, max_fpir)
+    rows = [each.row() for each in results]
     notes = [*sweep.notes(results, backend), *([str(on_disk)] if on_disk else [])]
     notes.append(sweep.verdict(results, budget))
     data = {

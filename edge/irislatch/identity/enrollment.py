@@ -133,7 +133,6 @@ class Registrar:
 
     def _owner(self, probes: list[Probe], person: Person) -> Person | None:
         views = partial(views_of, probes)
-
         return other_owner(self.records, self.encoders, self.galleries, views, person)
 
     def _drop(self, person: Person, irises: Iterable[Iris]) -> None:

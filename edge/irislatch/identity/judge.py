@@ -59,7 +59,8 @@ class Judge:
 
     def move_on(self, person: Person, probe: Probe, iris: Iris) -> None:
         """After a strong match in a retiring code, keep this eye in the current one too."""
-        people, bundles, old = self.records.people, self.records.bundles, iris.template.format.id
+        people, bundles = self.records.people, self.records.bundles
+        old = iris.template.format.id
         new = bundles.current() or old
         if not bundles.kept()[old].retiring or (iris.eye, new) in people.eyes(person):
             return

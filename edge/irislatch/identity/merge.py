@@ -105,7 +105,8 @@ class Merger:
     ) -> None:
         if not new or not self.galleries:
             return
-        encoders, shared = self.bench.encoders(self.records), {id for id, _, _ in theirs.irises}
+        encoders = self.bench.encoders(self.records)
+        shared = {id for id, _, _ in theirs.irises}
         # What both stores have was checked where it was enrolled; what only this one has was not.
         for code_id, eye in {(iris.template.format.id, iris.eye) for iris in new}:
             ours, others = (

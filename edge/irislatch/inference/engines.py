@@ -47,7 +47,8 @@ class Engines:
         self._gpu.close(release)
 
     def _load(self, name: str) -> None:
-        trt, gpu, graph = self._trt, self._gpu, self._bundle.graph(name, self._precision)
+        trt, gpu = self._trt, self._gpu
+        graph = self._bundle.graph(name, self._precision)
         cached = CachedEngine.of(graph, self._precision, trt.__version__, gpu.name)
         if known := cached.read():
             with suppress(StaleEngine):
@@ -68,5 +69,6 @@ class Engines:
 
     @cached_property
     def _inputs(self) -> Mapping[str, list[tuple[np.ndarray, ...]]]:
-        manifest, mask_net = self._bundle.manifest, OnnxRunner(self._bundle.graph(MASK_NET), 1)
+        manifest = self._bundle.manifest
+        mask_net = OnnxRunner(self._bundle.graph(MASK_NET), 1)
         return check_inputs(manifest.strip_shape, manifest.glance_size, mask_net)

@@ -52,7 +52,8 @@ class Scout:
         is_same_visit = frame.taken - self._seen_at <= GONE_SECONDS
         if not eyes:
             return Glimpse(frame, self._presence if is_same_visit else None, {}, "no_eye")
-        self._presence, self._seen_at = self._presence + (not is_same_visit), frame.taken
+        self._presence += not is_same_visit
+        self._seen_at = frame.taken
         flaws = [_flaw(pyramid, sighting) for sighting in sightings.values()]
         return Glimpse(frame, self._presence, eyes, None if None in flaws else flaws[0])
 

@@ -72,8 +72,8 @@ class Gallery:
         with self._lock:
             if self._slots:
                 self._slots.close()
-            self._slots, self._keys, self._hashes, self._waiting = None, [], array("q"), []
-            self._removed = set()
+            self._slots, self._waiting = None, []
+            self._keys, self._hashes, self._removed = [], array("q"), set()
 
     def add(self, key: Hashable, template: Template) -> None:
         self.extend([key], template.packed, template.format)

@@ -24,7 +24,9 @@ def compare(template: Template, other: Template) -> Comparison:
 def distances_by_shift(template: Template, other: Template) -> list[float]:
     code = template.format
     code.require_same(other.format)
-    shifts, words, column = 2 * code.max_shift + 1, code.words, 8 * code.words_per_column
+    shifts = 2 * code.max_shift + 1
+    words = code.words
+    column = 8 * code.words_per_column
     packed, margin = template.packed, code.max_shift * column
     ring = packed[len(packed) - margin :] + packed + packed[:margin]
 

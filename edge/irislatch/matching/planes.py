@@ -95,7 +95,8 @@ def list_planes(
     for position in range(3 * size - step if span == 2 else 0):
         kinds[position] = kinds[position] if kinds[position] == kinds[position + step] else 2
 
-    planes, counts = np.empty((shifts, 2, size + GROUP), np.int32), np.empty((shifts, 2), np.int32)
+    planes = np.empty((shifts, 2, size + GROUP), np.int32)
+    counts = np.empty((shifts, 2), np.int32)
     longest = 0
     for shift in range(shifts):
         turned = kinds[size + (shift * span - max_shift) * step :]

@@ -32,7 +32,8 @@ class Service:
         self.metrics, self.calls = Metrics(), 0
         # One more than the cores, as a thread also waits for the disk.
         self._cores = CapacityLimiter(core_count() + 1)
-        self._searches, self._lock = defaultdict[str, deque[float]](deque), threading.Lock()
+        self._searches = defaultdict[str, deque[float]](deque)
+        self._lock = threading.Lock()
 
     @property
     def station(self) -> Station:

@@ -90,7 +90,6 @@ async def compare_images(caller: VerifyCaller, request: Request) -> DecisionAnsw
     """Do two images show the same eye? Nothing is stored."""
     files, _ = await read_upload(request, Options())
     _require_images(files, 2)
-
     work = partial(caller.verifier.desk.compare, files[0].content, files[1].content)
     return DecisionAnswer.of(await caller.service.compute(work), caller.is_admin)
 

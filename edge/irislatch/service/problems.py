@@ -39,7 +39,8 @@ class Problem(Exception):
     def __init__(
         self, status: int, code: str, message: str, retry_after: int | None = None
     ) -> None:
-        self.status, self.cause = status, Cause(code=code, message=message, retry_after=retry_after)
+        self.status = status
+        self.cause = Cause(code=code, message=message, retry_after=retry_after)
 
     def response(self) -> JSONResponse:
         wait = self.cause.retry_after

@@ -24,7 +24,8 @@ def find(settings: Settings) -> TlsFiles | None:
 def base_url(settings: Settings, port: int | None = None) -> str:
     address = as_address(settings.host)
     host = "localhost" if address and address.is_unspecified else settings.host
-    scheme, host = "https" if find(settings) else "http", f"[{host}]" if ":" in host else host
+    scheme = "https" if find(settings) else "http"
+    host = f"[{host}]" if ":" in host else host
     return f"{scheme}://{host}:{port or settings.port}"
 
 

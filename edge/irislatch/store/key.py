@@ -19,7 +19,8 @@ class BrokenSeal(IrisError):
 
 class Key:
     def __init__(self, secret: bytes) -> None:
-        self._secret, self._cipher = secret, AESGCM(hmac.digest(secret, b"seal", "sha256"))
+        self._secret = secret
+        self._cipher = AESGCM(hmac.digest(secret, b"seal", "sha256"))
 
     @classmethod
     def create(cls, path: Path) -> "Key":

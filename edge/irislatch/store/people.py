@@ -76,7 +76,8 @@ class People:
         return self.database.execute("SELECT revision FROM store").fetchone()[0]
 
     def add(self, details: Details, enrollment: bytes | None = None) -> Person:
-        enrollment, tag = enrollment or new_id(), self.key.tag("subject", details.subject)
+        enrollment = enrollment or new_id()
+        tag = self.key.tag("subject", details.subject)
         added = self.database.execute(
             "INSERT INTO people (enrollment, tag, sealed, purge_from, revision)"
             " VALUES (?, ?, ?, ?, ?)",

@@ -25,7 +25,8 @@ class Retention(NamedTuple):
 class Records:
     def __init__(self, database: sqlite3.Connection, key: Key, actor: str) -> None:
         self.database, self.key, self.clock = database, key, Clock.read(database)
-        self.people, self.bundles = People(database, key, self.clock), Bundles(database, key)
+        self.people = People(database, key, self.clock)
+        self.bundles = Bundles(database, key)
         self.audit = Audit(database, self.people, self.clock, actor)
         self.api_keys = ApiKeys(database, key, self.audit)
         self.lockouts = Lockouts(database, key, self.clock)

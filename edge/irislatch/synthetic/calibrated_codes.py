@@ -162,7 +162,8 @@ def _draw_field(key: np.uint64, recipe: _Recipe, draws: np.ndarray, field: np.nd
     columns, octets = field.shape[1], draws.view(np.uint8)
     white = np.empty(columns + 2 * REACH, np.float32)
     across = np.empty((recipe.rows + 2 * REACH, columns), np.float32)
-    kept, fresh = np.float32(recipe.twinning), np.float32(np.sqrt(1 - recipe.twinning**2))
+    kept = np.float32(recipe.twinning)
+    fresh = np.float32(np.sqrt(1 - recipe.twinning**2))
     for top in range(0, len(field), recipe.rows):
         fill(child(key, top), draws)
         for row in range(len(across)):

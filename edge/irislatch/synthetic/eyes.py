@@ -84,7 +84,8 @@ class _Scene:
             Circle(float(pupil.real), float(pupil.imag), shot.dilation * shot.radius),
             Circle(self.center.real, self.center.imag, shot.radius),
         )
-        self.half_width, self.gaze = self.person.uniform(1.8, 2.4), self.moment.normal(0, 0.2)
+        self.half_width = self.person.uniform(1.8, 2.4)
+        self.gaze = self.moment.normal(0, 0.2)
         self.skin = self.person.uniform(0.5, 0.8)
 
     def draw_eyeball(self) -> None:

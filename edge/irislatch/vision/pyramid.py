@@ -36,7 +36,8 @@ class Pyramid:
             first, last = math.ceil(-start / spacing), math.floor((length - 1 - start) / spacing)
             return slice(max(first, 0), max(last + 1, 0))
 
-        levels, inside = to_levels(square), (within(top, self.height), within(left, self.width))
+        levels = to_levels(square)
+        inside = (within(top, self.height), within(left, self.width))
         if levels[inside].size == levels.size:
             return levels
         filled = np.full_like(levels, cv2.mean(levels[inside])[0])

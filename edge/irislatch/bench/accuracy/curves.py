@@ -45,7 +45,8 @@ def resample_subjects(scores: Scores, count: int) -> Iterator[Curves]:
     subjects = number_by(scores.samples, lambda sample: sample.subject)
     people, tail, measured = subjects.max() + 1, scores.impostor_tail, Curves.of(scores)
     usable = np.bincount(np.delete(subjects, list(scores.refusals)), minlength=people)
-    genuine_bins, tail_bins = bin_of(scores.genuine["distance"]), bin_of(tail["distance"])
+    genuine_bins = bin_of(scores.genuine["distance"])
+    tail_bins = bin_of(tail["distance"])
     owners, first, second = (
         subjects[n] for n in (scores.genuine["first"], tail["first"], tail["second"])
     )

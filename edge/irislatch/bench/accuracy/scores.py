@@ -81,7 +81,8 @@ def score_pairs(
 
     With `probes`, the later sample of each pair is taken from those.
     """
-    eyes, probes = number_by(samples, lambda sample: sample.identity), probes or outcomes
+    eyes = number_by(samples, lambda sample: sample.identity)
+    probes = probes or outcomes
     refusals = {
         n: why for each in (probes, outcomes) for n, why in enumerate(each) if isinstance(why, str)
     }

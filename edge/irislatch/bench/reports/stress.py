@@ -10,7 +10,8 @@ from irislatch.bench.stress.sweep import HEADER, Budget, Result
 
 
 def write_report(path: Path, results: Sequence[Result], budget: Budget, notes: list[str]) -> None:
-    timed, rare = [each for each in results if each.cost], Axis("FPIR", is_log=True, offset=1e-8)
+    timed = [each for each in results if each.cost]
+    rare = Axis("FPIR", is_log=True, offset=1e-8)
     plots = {
         "False negative identification rate": _by_size(
             results, "errors.fnir", Axis("FNIR", "{:.1%}"), budget.fnir

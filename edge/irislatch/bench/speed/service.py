@@ -103,7 +103,8 @@ def _crowded(rig: Rig, size: int, connect: Callable[[], Client]) -> Timing:
 
 
 def _with_images_alone(rig: Rig, client: Client) -> Iterator[Timing]:
-    probe, large = rig.probe.read_bytes(), rig.enlarged_probe(TWELVE_MEGAPIXELS).read_bytes()
+    probe = rig.probe.read_bytes()
+    large = rig.enlarged_probe(TWELVE_MEGAPIXELS).read_bytes()
     form = httpx.Request("POST", "/", files={"first": probe, "second": probe})
     calls: dict[str, tuple[Any, ...]] = {
         "POST /v1/verify, 12 megapixels": ("POST", f"/v1/verify?subject={SUBJECT}", large),

@@ -45,7 +45,8 @@ def compare_indexes(subjects: int, probes: int, seed: int, name: str) -> list[In
     codes = PaperCodes(ENVIRONMENTS[name], seed)
     asking = np.unique(np.arange(probes) * subjects // probes)
     eyes, samples = np.divmod(np.arange(subjects * ENROLLED_SAMPLES), ENROLLED_SAMPLES)
-    gallery, queries = templates(codes, eyes, samples), templates(codes, asking, ENROLLED_SAMPLES)
+    gallery = templates(codes, eyes, samples)
+    queries = templates(codes, asking, ENROLLED_SAMPLES)
 
     def result(method: str, hits: np.ndarray, penetrations: np.ndarray) -> IndexResult:
         taus = np.sqrt(hits * (1 - penetrations).clip(0))

@@ -48,7 +48,8 @@ class Scenario:
         """People from all over the gallery, each with a capture that was never enrolled."""
         visits = np.arange(self.probes)
         people = visits * self.size // self.probes
-        eyes, samples = people * self.eyes + visits % self.eyes, self.templates_per_eye + visits
+        eyes = people * self.eyes + visits % self.eyes
+        samples = self.templates_per_eye + visits
         return list(zip(people.tolist(), templates(self.codes, eyes, samples), strict=True))
 
     def strangers(self) -> list[Template]:

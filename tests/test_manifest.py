@@ -18,6 +18,10 @@ def test_splits(tmp_path):
     assert len(read(tmp_path, "path,subject,eye\n1.png,a,L\n2.png,a,R", "test")) == 2
 
 
+def test_a_pasted_name_can_be_typed(tmp_path):
+    assert read(tmp_path, "path,subject,eye\n1.png,Zoë\xa0B,left")[0].subject == "Zoë B"
+
+
 def test_another_column_can_name_the_subject(tmp_path):
     text = "path,subject,eye,published\n1.png,a,left,b"
     assert read(tmp_path, text, subject_column="published")[0].subject == "b"
@@ -42,7 +46,7 @@ def test_spreadsheets_read_like_a_clean_file(tmp_path, text):
     ("text", "cause"),
     [
         ("", "needs a header"),
-        ("path,subject,eye\n", "lists no"),
+        ("path,subject,eye\n", "has no rows"),
         ((CLEAN + "3.png,Zoë,left,test").encode("cp1252"), "UTF-8"),
         (CLEAN + "3.png,,left,test", "row 4: the subject is missing"),
         (CLEAN + "3.png,8,both,test", "row 4: the eye must be"),

@@ -49,10 +49,11 @@ def read_manifest(
         samples = _parse(lines, path.resolve().parent, _column(subject_column))
     except (ValueError, csv.Error) as error:
         raise IrisError(f"Cannot read {path}: {error}") from error
-    if split != "all" and any(sample.split for sample in samples):
+    has_splits = split != "all" and any(sample.split for sample in samples)
+    if has_splits:
         samples = [sample for sample in samples if sample.split == split]
     if not samples and not may_be_empty:
-        raise IrisError(f"{path} lists no {split} images")
+        raise IrisError(f"{path} lists no {split} images" if has_splits else f"{path} has no rows")
     return samples
 
 
@@ -116,7 +117,9 @@ def _to_sample(row: dict[str, str], folder: Path) -> Sample:
         raise ValueError(f"the split must be train or test, not {row['split']!r}")
     mask = file("mask") if row.get("mask") else None
     eye = EYES[row["eye"].lower()]
-    return Sample(file("path"), normalize(row["subject"]), eye, split, mask, _to_boundaries(row))
+    # Pasted names bring no-break spaces, which nobody could type at a kiosk.
+    subject = normalize(row["subject"].replace("\N{NO-BREAK SPACE}", " "))
+    return Sample(file("path"), subject, eye, split, mask, _to_boundaries(row))
 
 
 def _to_boundaries(row: dict[str, str]) -> Boundaries | None:

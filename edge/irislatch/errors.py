@@ -102,5 +102,7 @@ def describe_invalid(error: "ValidationError") -> str:
     """The first fault, by the name of its field."""
     first = error.errors()[0]
     field = ".".join(map(str, first["loc"]))
-    fault = "there is no such key" if first["type"] == "extra_forbidden" else first["msg"]
+    fault = (
+        "there is no such setting or option" if first["type"] == "extra_forbidden" else first["msg"]
+    )
     return f"{field}: {fault}".removeprefix(": ").replace("Value error, ", "")

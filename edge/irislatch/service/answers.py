@@ -23,7 +23,7 @@ class SubjectOptions(SourceOptions):
 
     def required_subject(self) -> str:
         if self.subject is None:
-            raise Problem(422, "invalid", "subject: it is required")
+            raise Problem(422, "invalid", "subject: give it in the query or a multipart form")
         return self.subject
 
 

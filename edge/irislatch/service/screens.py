@@ -7,7 +7,7 @@ import time
 from typing import Annotated, Literal
 
 import cv2
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel
 
 from irislatch.errors import Eye, Reason
@@ -16,6 +16,7 @@ from irislatch.service.answers import DecisionAnswer, Options
 from irislatch.service.context import AdminCaller, KioskCaller
 from irislatch.service.decisions import decide
 from irislatch.service.problems import Problem
+from irislatch.service.uploads import read_options
 
 PREVIEW_WIDTH = 400
 PREVIEW_AGE = 0.6  # seconds; an older frame is not shown
@@ -71,8 +72,11 @@ def view(caller: KioskCaller) -> View:
 
 
 @router.post("/kiosk/attempt", response_model_exclude_unset=True)
-async def attempt(caller: KioskCaller, claim: Annotated[Claim, Query()]) -> DecisionAnswer:
+async def attempt(
+    caller: KioskCaller, request: Request, query: Annotated[Claim, Query()]
+) -> DecisionAnswer:
     """Verify a claimed ID at the camera; with none, wait for someone new and identify them."""
+    claim = await read_options(request, query)
     if claim.subject is None and not caller.service.settings.kiosk_identify:
         raise Problem(403, "forbidden", "This kiosk needs an ID")
     return await decide(caller, claim.subject, [], unasked=claim.subject is None)

@@ -1,12 +1,15 @@
 """Routes that look after subjects. An ID may hold slashes, so it always ends the path."""
 
+from functools import partial
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Query, Response
+from anyio import to_thread
+from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel
 
-from irislatch.service.answers import Amendment
+from irislatch.service.answers import Amendment, Options
 from irislatch.service.context import AdminCaller
+from irislatch.service.uploads import read_options
 from irislatch.store.audit import AuditEntry, as_csv
 from irislatch.subject import Subject, consent_to, normalize
 
@@ -45,17 +48,23 @@ def show_subject(caller: AdminCaller, subject: str) -> Subject:
 
 
 @router.patch("/subjects/{subject:path}")
-def amend_subject(
-    caller: AdminCaller, subject: str, asked: Annotated[Amendment, Query()]
+async def amend_subject(
+    caller: AdminCaller, request: Request, subject: str, query: Annotated[Amendment, Query()]
 ) -> Subject:
     """Change the consent record or the expiry."""
+    asked = await read_options(request, query)
     consent = consent_to(asked.consent, asked.purpose)
-    return caller.verifier.admin.amend(subject, consent=consent, expires=asked.expires)
+    amend = partial(caller.verifier.admin.amend, subject, consent=consent, expires=asked.expires)
+    return await to_thread.run_sync(amend)
 
 
 @router.delete("/subjects/{subject:path}")
-def erase_subject(caller: AdminCaller, subject: str) -> Done:
-    caller.verifier.erase(subject)
+async def erase_subject(
+    caller: AdminCaller, request: Request, subject: str, query: Annotated[Options, Query()]
+) -> Done:
+    """Both eyes, and all else that is held on the subject."""
+    await read_options(request, query)  # whoever asks to erase one eye must not lose both
+    await to_thread.run_sync(caller.verifier.erase, subject)
     return Done(outcome="erased", subject=normalize(subject))
 
 

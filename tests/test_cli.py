@@ -6,7 +6,8 @@ import sys
 import pytest
 from PIL import Image
 
-from irislatch import Verifier
+from irislatch import IrisError, Verifier
+from irislatch.inference.bundle import Bundle
 
 
 @pytest.fixture
@@ -49,7 +50,7 @@ def test_a_bad_capture_is_not_enrolled(cli, eye, tmp_path):
         (["enroll-all", "."], "No images in"),
         (["enroll", "s-2", "."], "No images in"),
         (["enroll", "s-2", "EYE", "--expires", "01/02/2030"], "An expiry is like"),
-        (["enroll", "s-2"], "either an image or --camera"),
+        (["enroll", "s-2"], "or --camera"),
         (["demo", "--out", "irislatch.db/pictures"], "irislatch.db/pictures"),
         (["train", "nowhere.csv"], "nowhere.csv"),
         (["export", "nowhere"], "neither a finished run"),
@@ -109,6 +110,52 @@ def test_bulk_enrollment_reports_failures_and_can_run_again(cli, eye, tmp_path):
     assert [(s["subject"], s["templates"]) for s in json.loads(cli("subjects", "--json").out)] == [
         ("007", 2)
     ]
+
+
+def test_a_repeated_bulk_enrollment_undoes_no_amendment(cli, eye, tmp_path):
+    (tmp_path / "people.csv").write_text(f"path,subject,eye\n{eye(1)},s-1,left")
+    enroll = "enroll-all", "people.csv", "--consent", "v1", "--expires", "2099-01-01"
+    cli(*enroll)
+    assert json.loads(cli("show", "s-1", "--json").out)["expires_at"].startswith("2099")
+    amended = cli("amend", "s-1", "--consent", "v2", "--expires", "2050-06-01", "--json").out
+    assert (cli(*enroll).code, cli("show", "s-1", "--json").out) == (0, amended)
+
+
+def test_one_persons_folder_is_not_taken_for_two_people(cli, eye, tmp_path):
+    for number, side in enumerate("LR"):
+        (tmp_path / "007" / side).mkdir(parents=True)
+        (tmp_path / "007" / side / f"S7{side}01.png").write_bytes(eye(number).read_bytes())
+    assert "name eyes, and not people" in cli("enroll-all", "007").err
+
+
+@pytest.mark.parametrize(
+    "words", ["audit --csv", "synth --out", "stress --html", "synth fit . --out"]
+)
+def test_no_output_replaces_the_store_or_its_key(cli, tmp_path, words):
+    cli("init")
+    for file in (tmp_path / "irislatch.db", tmp_path / "irislatch.db.key"):
+        before, refused = file.read_bytes(), cli(*words.split(), file)
+        assert (refused.code, "already exists" in refused.err) == (2, True)
+        assert file.read_bytes() == before
+
+
+def test_a_bundle_replaces_only_its_own_weights(tmp_path):
+    for _ in range(2):
+        Bundle.load("paper").save(tmp_path)
+    with pytest.raises(IrisError, match="other weights"):
+        Bundle.load("default").save(tmp_path)
+    assert Bundle.load(tmp_path) == Bundle.load("paper")
+
+
+def test_doctor_says_why_the_door_stays_shut_and_blames_no_healthy_store(cli, tmp_path):
+    cli("init")
+    (tmp_path / "irislatch.toml").write_text(
+        'precision = "fp16"\nbundle = "paper"\ncamera = "demo"\n'
+        'webhook_url = "http://127.0.0.1:9/"\nwebhook_secret = "sixteen characters"'
+    )
+    checks = {each["name"]: each for each in json.loads(cli("doctor", "--json").out)["checks"]}
+    assert (checks["backend"]["ok"], checks["store"]["ok"]) == (False, True)
+    assert "webhook_from_recordings" in checks["door"]["detail"]
 
 
 def test_bench_times_every_interface(cli, monkeypatch):

@@ -230,12 +230,49 @@ def test_init_is_repeatable_and_other_addresses_need_tls(cli, tmp_path):
     assert json.loads(cli("init", "--tls", "--json").out)["keys"] == {}
     certificate = (tmp_path / "irislatch.db.crt").read_text()
     cli("init", "--tls")
+    assert "is not for lobby.local" in cli("init", "--host-name", "lobby.local").err
     with running(
         tmp_path / "irislatch.db", ssl.create_default_context(cadata=certificate)
     ) as service:
         assert service.url.startswith("https")
         headers = {"Authorization": f"Bearer {first['keys']['admin']}"}
         assert service.nobody.get("/v1/subjects", headers=headers).json()["subjects"] == []
+
+
+def test_the_service_answers_to_the_names_in_its_certificate(cli, tmp_path):
+    assert [cli("init", "--host-name", "Lobby.example").code for _ in range(2)] == [0, 0]
+    trust = ssl.create_default_context(cafile=tmp_path / "irislatch.db.crt")
+    with running(tmp_path / "irislatch.db", trust) as service:
+        for host, status in (("lobby.example", 200), ("other.example", 403)):
+            assert service.nobody.get("/health", headers={"Host": host}).status_code == status
+
+
+BODIES = [
+    lambda options: {"params": options},
+    lambda options: {"data": options},
+    lambda options: {"json": options},
+    lambda options: {"files": {name: (None, value) for name, value in options.items()}},
+]
+
+
+def test_options_count_wherever_they_are_sent(store, eye):
+    with running(store, camera="demo:1") as service:
+        for number in (1, 2):
+            service.verifier.enroll(f"s-{number}", eye(number), "left")
+        for year, sent in enumerate(BODIES, 2041):
+            claim = service.kiosk.post("/v1/kiosk/attempt", **sent({"subject": "s-2"})).json()
+            assert (claim["outcome"] == "match", claim["subject"]) == (False, "s-2")
+            expiry = f"{year}-06-01T12:00Z"
+            amended = service.admin.patch("/v1/subjects/s-1", **sent({"expires": expiry}))
+            assert amended.json()["expires_at"].startswith(str(year))
+            erased = service.admin.request("DELETE", "/v1/subjects/s-1", **sent({"eye": "right"}))
+            assert code_of(erased) == (422, "invalid")
+        for body in (b"subject=s-2", b"[" * 10_000, b"x" * 20_000):
+            for kind in ("text/plain", "application/json"):
+                headers = {"Content-Type": kind}
+                refused = service.kiosk.post("/v1/kiosk/attempt", content=body, headers=headers)
+                assert code_of(refused) == (422, "invalid")
+        assert code_of(service.admin.patch("/v1/subjects/s-1")) == (422, "invalid")
 
 
 def test_one_command_keeps_kiosks_in_step(cli, eye, tmp_path):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from irislatch.decision import Enrollment
 from irislatch.encoder import Encoder
-from irislatch.errors import CaptureRejected, Eye, IrisError
+from irislatch.errors import Eye, IrisError
 from irislatch.identity.captures import MAX_CAPTURES, Captures, agreeing, probes_of
 from irislatch.identity.enrollment import Terms
 from irislatch.identity.probe import Probe, views_of
@@ -85,7 +85,7 @@ def _prepare(encoder: Encoder, images: list[Sample]) -> _Prepared:
                 raise IrisError(f"an eye has at most {MAX_CAPTURES} templates")
             _, probe = probes_of(encoder, sample.path, eye, "")[0]
             if flaw := probe.capture.flaw(to_enroll=True):
-                raise CaptureRejected(flaw)
+                raise IrisError(f"too poor to enroll: {flaw}")
             probes.append(probe)
         except IrisError as error:
             failures.append(Failure(subject, eye, str(sample.path), str(error)))

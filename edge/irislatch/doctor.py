@@ -5,9 +5,11 @@ import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from irislatch.capture.sources import open_source
 from irislatch.encoder import Encoder
 from irislatch.errors import IrisError
 from irislatch.kiosk.survey import survey
+from irislatch.kiosk.webhook import Webhook
 from irislatch.matching.pair import compare
 from irislatch.settings import Settings
 from irislatch.synthetic.eyes import Shot, render_eye
@@ -33,6 +35,7 @@ def examine(settings: Settings, verifier: Verifier) -> list[Check]:
         ("store", _store, "Check its path, owner and disk. If damaged, restore a backup."),
         ("clock", _clock, "Set the clock. If it is right: irislatch store purge --trust-clock"),
         ("camera", _camera, "Check its cable and the `video` group; see `irislatch cameras`."),
+        ("door", _door, "Correct the webhook's settings."),
     ]
     results = []
     for name, check, remedy in checks:
@@ -75,12 +78,14 @@ def _store(_: Settings, verifier: Verifier) -> str:
         return f"none yet at {store.path}"
     with store.reading_at_length() as records:
         records.require_intact()
-        count = records.people.count()
+        count, code_id = records.people.count(), records.bundles.current()
+        for kept in records.bundles.kept():
+            records.bundles.load(kept)  # raises if it was altered
     if not (os.access(store.path, os.W_OK) and os.access(store.path.parent, os.W_OK)):
         raise IrisError(f"{store.path} or its folder is read-only")
     if (free := shutil.disk_usage(store.path).free) < LOW_DISK:
         raise IrisError(f"Only {free // 2**20} MiB are free for {store.path}")
-    return f"{store.path}, {count:,} enrolled, code {verifier.encoder.code_id}"
+    return f"{store.path}, {count:,} enrolled, code {code_id or 'not chosen yet'}"
 
 
 def _clock(_: Settings, verifier: Verifier) -> str:
@@ -102,3 +107,15 @@ def _camera(settings: Settings, _: Verifier) -> str:
     if not seen.size:
         raise IrisError(seen.note)
     return f"{seen.camera}, {seen.size} at {seen.frames_per_second} frames a second"
+
+
+def _door(settings: Settings, _: Verifier) -> str:
+    """It is not called, as it would open."""
+    if not settings.webhook_url:
+        return "none is set"
+    Webhook.of(settings.webhook_url, settings.webhook_secret).client.close()
+    if not settings.camera:
+        return "never called, as there is no camera"
+    if open_source(settings.camera).is_live or settings.webhook_from_recordings:
+        return "called on each match at the camera; not tried now"
+    return "never called, as the camera is a recording; see webhook_from_recordings"

@@ -25,6 +25,8 @@ def read_folder(root: Path) -> list[Sample]:
     samples = [_to_sample(path, path.relative_to(root).parts) for path in files]
     if not samples:
         raise IrisError(f"No images in {root}: looked for subject/eye/image and subject/image")
+    if all(sample.subject.lower() in EYES for sample in samples):
+        raise IrisError(f"The folders in {root} name eyes, and not people; give the folder above")
     return samples
 
 

@@ -47,11 +47,22 @@ app.add_typer(store.store_commands, name="store")
 app.add_typer(synthetic.synth, name="synth")
 
 
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        typer.echo(f"irislatch {version('irislatch')}")
+        raise typer.Exit
+
+
 @app.callback()
 def _start(
     config: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Settings. [default: irislatch.toml]")
     ] = None,
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
 ) -> None:
     """Iris verification for kiosks and edge devices."""
     config_file.set(config)

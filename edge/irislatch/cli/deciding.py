@@ -63,15 +63,20 @@ def quality(
     raise typer.Exit(0 if all(each.can_verify for _, each in found) else EXIT_CODES["retry"])
 
 
-def require_one_source(has_images: bool, camera: str | None, settings: "Settings") -> None:
-    if (has_images and camera) or not (has_images or settings.camera):
+def require_one_source(
+    subject: str | None, has_images: bool, camera: str | None, settings: "Settings"
+) -> None:
+    if has_images and camera:
         raise IrisError("Give either an image or --camera")
+    if not (has_images or settings.camera):
+        where = f" after the ID {subject!r}," if subject else ""
+        raise IrisError(f"Give an image{where} or --camera")
 
 
 def _decide(
     subject: str | None, image: Path | None, camera: str | None, settings: "Settings", as_json: bool
 ) -> None:
-    require_one_source(bool(image), camera, settings)
+    require_one_source(subject, bool(image), camera, settings)
     with open_verifier(settings, one_shot=bool(image)) as verifier:
         desk, door = verifier.desk, None
         if subject is None:

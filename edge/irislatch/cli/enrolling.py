@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -24,6 +24,9 @@ from irislatch.cli.setup import load_settings, open_verifier
 from irislatch.decision import Decision, Enrollment
 from irislatch.errors import CaptureRejected, IrisError
 from irislatch.subject import consent_to
+
+if TYPE_CHECKING:
+    from irislatch.identity.enrollment import Terms
 
 Add = Annotated[bool, typer.Option("--add", help="Add templates to an eye that is enrolled.")]
 OneEye = Annotated[list[Path] | None, typer.Option(metavar="IMAGE", help="Repeat it for more.")]
@@ -61,7 +64,7 @@ def enroll(
     by_eye = {side: paths for side, paths in (("left", left), ("right", right)) if paths}
     if images and by_eye:
         raise IrisError("Give either images, or --left and --right")
-    require_one_source(bool(images or by_eye), camera, settings)
+    require_one_source(subject, bool(images or by_eye), camera, settings)
     try:
         with open_verifier(settings, one_shot=True) as verifier:
             if images or by_eye:
@@ -76,7 +79,7 @@ def enroll(
         retry = asdict(Decision.retry(rejected.reason, subject)) | {"image": rejected.source}
         report(as_json, retry, f"Retry: {rejected} Nothing was stored.")
         raise typer.Exit(EXIT_CODES["retry"]) from None
-    report(as_json, {"outcome": done.outcome, **asdict(done)}, _describe(done, add))
+    report(as_json, {"outcome": done.outcome, **asdict(done)}, _describe(done, terms))
     raise typer.Exit(PARTLY if done.refused else 0)
 
 
@@ -114,17 +117,21 @@ def enroll_all(
     }
     lines = list(map(str, failures))
     lines.append("Eyes: " + ", ".join(f"{count:,} {name}" for name, count in counts.items()))
+    if left_out := sum(failure.image is not None for failure in failures):
+        lines.append(f"Left out: {counted(left_out, 'image')}")
     report(as_json, counts | {"failures": failures}, "\n".join(lines))
     raise typer.Exit(PARTLY if failures else 0)
 
 
-def _describe(done: Enrollment, add: bool) -> str:
+def _describe(done: Enrollment, terms: "Terms") -> str:
     side = {"unknown": "", "both": ", both eyes"}.get(done.eye, f", {done.eye} eye")
     if done.added:
         text = f"Enrolled {done.subject}{side}: {counted(done.added, 'template')}"
     else:
         text = f"Already enrolled: {done.subject}{side}"
-        text += "" if add else ". --add keeps further templates."
+        text += "" if terms.add else ". --add keeps further templates."
+        if terms.consent or terms.expires:
+            text += "\nThe consent or expiry that you gave now holds."
     for each in done.refused:
         why = CaptureRejected(each.reason, each.image)
         text += f"\nRetry the {each.eye} eye, which was not stored: {why}"

@@ -105,7 +105,8 @@ def calibrate(
         "thresholds": {f"{rate:g}": new.threshold(rate) for rate in SHOWN_RATES},
         "measured_down_to": new.measured_down_to,
     }
-    report(as_json, data, f"{table(['FMR', 'Before', 'After', ''], rows)}\n\nWrote {store or out}")
+    done = f"{store} now uses these." if store else f"Wrote {out}. To change a store, pass --store."
+    report(as_json, data, f"{table(['FMR', 'Before', 'After', ''], rows)}\n\n{done}")
 
 
 def compare_methods(

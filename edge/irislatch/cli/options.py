@@ -1,5 +1,6 @@
 """Arguments and options that several commands share."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -8,19 +9,31 @@ import typer
 from irislatch.errors import IrisError
 
 
-def _writable(path: Path | None) -> Path | None:
-    """Found out before the work, and not after it."""
-    if path and (path.is_dir() or not path.parent.is_dir()):
-        raise IrisError(f"Cannot write {path}: name a file in a folder that exists")
-    return path
+def _output(*suffixes: str) -> Callable[[Path | None], Path | None]:
+    """Checks before the work. Only a file of the same kind is replaced, and so never a store."""
+
+    def check(path: Path | None) -> Path | None:
+        if path and (path.is_dir() or not path.parent.is_dir()):
+            raise IrisError(f"Cannot write {path}: name a file in a folder that exists")
+        if path and path.exists() and path.suffix.lower() not in suffixes:
+            raise IrisError(f"{path} already exists, and is no {suffixes[0]} file")
+        return path
+
+    return check
 
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 Html = Annotated[
-    Path | None, typer.Option(metavar="FILE", callback=_writable, help="Also write a report.")
+    Path | None,
+    typer.Option(metavar="FILE", callback=_output(".html", ".htm"), help="Also write a report."),
 ]
-OutFile = Annotated[Path, typer.Option(metavar="FILE", callback=_writable, help="Where to write.")]
+CodesFile = Annotated[
+    Path, typer.Option(metavar="FILE", callback=_output(".npy"), help="Where to write.")
+]
+FitFile = Annotated[
+    Path, typer.Option(metavar="FILE", callback=_output(".json"), help="Where to write.")
+]
 BundleName = Annotated[
     str | None, typer.Option(metavar="NAME|FOLDER", help="default, paper, paper-iitd or a folder.")
 ]

@@ -20,6 +20,7 @@ def subjects(store: StorePath = None, as_json: AsJson = False) -> None:
         enrolled = verifier.subjects()
     if as_json or not enrolled:
         nobody = f"Nobody is enrolled in {verifier.store.path}"
+        nobody += "" if verifier.store.exists() else ", which does not exist"
         return report(as_json, enrolled, nobody)
     rows = [
         (one.subject, ", ".join(one.eyes), one.templates, one.enrolled_at, one.expires_at)
@@ -79,7 +80,9 @@ def erase(
 
 
 def audit(
-    csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Write all of it here.")] = None,
+    csv: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A new file for all of it.")
+    ] = None,
     last: Annotated[int, typer.Option(min=1, max=10**9, help="How many entries to print.")] = 50,
     store: StorePath = None,
     as_json: AsJson = False,
@@ -91,7 +94,7 @@ def audit(
         verifier.store.require_exists()
         entries = verifier.admin.audit(limit=None if csv else last)
     if csv:
-        with whole_file(csv) as file:
+        with whole_file(csv, replace=False) as file:
             file.write(as_csv(entries).encode("utf-8-sig"))
         return report(as_json, {"file": str(csv), "entries": len(entries)}, f"Wrote {csv}")
     if as_json:

@@ -30,7 +30,7 @@ def init(
     settings = load_settings(store=store, bundle=bundle)
     settings.store.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     if tls or host_name:
-        ensure_certificate(settings, [*(host_name or ()), *settings.host_names])
+        ensure_certificate(settings, host_name or ())
     with open_verifier(settings) as verifier:
         secrets = verifier.admin.set_up()
     pair = find(settings)
@@ -90,6 +90,7 @@ def add(
 def list_(store: StorePath = None, as_json: AsJson = False) -> None:
     """List the keys' names and roles."""
     with open_store(store) as verifier, verifier.store.reading() as records:
+        verifier.store.require_exists()
         found = list(map(asdict, records.api_keys.all()))
     rows = [list(key.values()) for key in found]
     report(as_json, found, table(["Name", "Role", "Created"], rows))

@@ -135,7 +135,8 @@ def retention(
 def upgrade(bundle: BundleName = None, store: StorePath = None, as_json: AsJson = False) -> None:
     """Start moving to new weights: each strong match adds a template in the new code."""
     with open_store(store) as verifier:
-        verifier.admin.upgrade(bundle or "default")
+        code_id = verifier.admin.upgrade(bundle or "default")
+    typer.echo(f"New enrollments use code {code_id}", err=True)
     left(store=store, as_json=as_json)
 
 

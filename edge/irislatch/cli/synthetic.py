@@ -5,7 +5,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from irislatch.cli.options import AsJson, BundleName, Html, LabeledImages, OutFile, Seed, Split
+from irislatch.cli.options import (
+    AsJson,
+    BundleName,
+    CodesFile,
+    FitFile,
+    Html,
+    LabeledImages,
+    Seed,
+    Split,
+)
 from irislatch.cli.output import progress_bars, report, table
 from irislatch.cli.setup import load_settings, open_encoder
 
@@ -29,7 +38,7 @@ def model_of(settings: "Settings") -> Path:
 @synth.callback()
 def write(
     context: typer.Context,
-    out: OutFile = Path("codes.npy"),
+    out: CodesFile = Path("codes.npy"),
     subjects: Annotated[int, typer.Option(min=1, help="How many eyes.")] = 10_000,
     samples: Annotated[int, typer.Option(min=1, help="Codes of each.")] = 5,
     first: Annotated[int, typer.Option(min=0, max=2**40, help="The first one's number.")] = 0,
@@ -53,7 +62,7 @@ def write(
 @synth.command()
 def fit(
     images: LabeledImages,
-    out: OutFile = Path("synthetic.json"),
+    out: FitFile = Path("synthetic.json"),
     check: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Fit nothing: compare this model instead.")
     ] = None,

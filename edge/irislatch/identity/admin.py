@@ -59,6 +59,8 @@ class Admin:
     def amend(
         self, subject: str, *, consent: Consent | str | None = None, expires: Expiry | None = None
     ) -> Subject:
+        if consent is None and expires is None:
+            raise IrisError("Give a consent or an expiry to change")
         terms = Terms(consent, expires)
         with self.writing() as records:
             person = self._bench.person(records, subject)
@@ -125,8 +127,8 @@ class Admin:
             records.bundles.keep(records.bundles.load(code_id).with_calibration(calibration))
             records.audit.record("calibrate", detail=code_id)
 
-    def upgrade(self, bundle: BundleSource = "default") -> None:
-        """From now on, enroll with this bundle, and move people to it as they match.
+    def upgrade(self, bundle: BundleSource = "default") -> str:
+        """From now on, enroll with this bundle, and move people to it. Returns its code ID.
 
         Under a code that the store has, no threshold loosens: either calibration may know better.
         """
@@ -137,6 +139,7 @@ class Admin:
                 new = new.with_calibration(new.manifest.calibration.no_looser_than(ours))
             records.bundles.move_to(new)
             records.audit.record("upgrade", detail=f"the store, to code {code_id}")
+        return code_id
 
     def left_behind(self) -> list[str]:
         """Who has an eye with no template in the current code."""

@@ -56,7 +56,8 @@ class Registrar:
 
     def enroll(self, subject: str, captures: Captures, terms: Terms) -> Enrollment:
         people, now = self.records.people, self.records.clock.system
-        person = people.find(subject) or people.add(Details(subject=subject, enrolled_at=now))
+        known = people.find(subject)
+        person = known or people.add(Details(subject=subject, enrolled_at=now))
         details, added, labels = terms.applied_to(person.details, now), 0, list[Eye]()
         for eye, probes in captures.eyes.items():
             label, new = self._make_room(person, eye, probes, terms)
@@ -75,6 +76,8 @@ class Registrar:
             added, labels = added + len(new), [*labels, label]
         if details != person.details:
             people.update(person, details)
+            if known:
+                self.records.audit.record("amend", person)
         side = "both" if len(labels) > 1 else labels[0]
         return Enrollment(subject, side, added, len(people.eyes(person)), captures.refused)
 

@@ -80,7 +80,7 @@ class Merger:
             return
         person = people.find(theirs.details.subject)
         if person and person.enrollment != theirs.enrollment:
-            raise EnrollmentConflict("this ID was enrolled here separately; erase one of the two")
+            raise EnrollmentConflict("each store enrolled this ID separately; erase one of the two")
         own = people.irises(person) if person else []
         new = [
             Iris(id, eye, Template.from_bytes(data))

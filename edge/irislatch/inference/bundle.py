@@ -101,6 +101,9 @@ class Bundle:
         return Bundle(self.manifest.model_copy(update={"calibration": calibration}), self.networks)
 
     def save(self, folder: Path) -> None:
+        """It may replace a bundle of the same code, but never other weights."""
+        if (folder / MANIFEST).exists() and Bundle.load(folder).manifest.code != self.manifest.code:
+            raise IrisError(f"{folder} holds a bundle with other weights; name another folder")
         folder.mkdir(parents=True, exist_ok=True)
         for name, content in self.files.items():
             (folder / name).write_bytes(content)

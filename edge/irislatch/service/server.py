@@ -43,6 +43,11 @@ def prepared(
             f"Listening on {settings.host} needs TLS: run `irislatch init --tls`, or set"
             " tls_certificate and tls_key"
         )
+    if files:
+        from irislatch.service.certificate import names_in
+
+        names = (*settings.host_names, *names_in(files.certificate))
+        settings = settings.model_copy(update={"host_names": names})
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     with ExitStack() as stack:
         listener = stack.enter_context(

@@ -13,6 +13,7 @@ from irislatch.store.file import Store, connect
 from irislatch.store.key import Key
 from irislatch.store.schema import new_id
 
+SQLITE_MARK = b"SQLite format 3\0"
 EMPTY_DEVICE = (
     "This device has no enrollments and knows of no erasures. Anyone erased since the backup was"
     " made would come back, until you import from a kiosk that knows of it"
@@ -41,6 +42,11 @@ def opened_copy(
     key_path = Path(key_file or store.key_file)
     if not backup.is_file() or not backup.stat().st_size:
         raise IrisError(f"There is no backup at {backup}")
+    with backup.open("rb") as file:
+        if file.read(len(SQLITE_MARK)) != SQLITE_MARK:
+            raise IrisError(f"{backup} is not a backup. If it is an export, use `store import`")
+    if not key_path.exists():
+        raise IrisError(f"The backup's key is not at {key_path}; name it with --key-file")
     key = Key.load(key_path)
     with (
         TemporaryDirectory(prefix=".restore-", dir=store.path.parent) as folder,

@@ -93,6 +93,8 @@ class Store:
 
     def _open(self) -> tuple[sqlite3.Connection, Key]:
         if not self._opened:
+            if not self.path.parent.exists():
+                raise FileNotFoundError("its folder does not exist; `irislatch init` makes it")
             with _folder_lock(self.path.parent):
                 if not self.path.exists():
                     self.path.touch(mode=0o600)  # SQLite gives its log the same mode

@@ -37,7 +37,7 @@ def _jobs(rig: Rig, divisor: int) -> dict[str, list[object]]:
         f"store backup, {size:,}": ["store", "backup", f"backup-{divisor}", *store],
         f"store export, {size:,}": ["store", "export", *export, *store],
         f"store import, {size:,}": ["store", "import", *export, *copy],
-        f"audit, {size:,}": ["audit", "--csv", "audit.csv", *copy],
+        f"audit, {size:,}": ["audit", "--csv", f"audit-{divisor}.csv", *copy],
         f"synth, {size:,}": ["synth", "--subjects", size, "--samples", 1],
         f"stress, {size:,}": ["stress", "--sizes", size, "--probes", 100],
         f"quality, {width}x{height}": ["quality", rig.enlarged_probe((width, height))],

@@ -95,10 +95,13 @@ def enroll_all(
     as_json: AsJson = False,
 ) -> None:
     """Enroll a whole folder or manifest. It can be run again. Exit 3 if an image failed."""
+    import cv2
+
     from irislatch.bulk import enroll_all
     from irislatch.folders import read_samples
     from irislatch.identity.enrollment import Terms
 
+    cv2.setNumThreads(1)  # the cores go to whole images
     samples, results = read_samples(images, split), []
     terms = Terms(consent_to(consent, purpose), expires, add)
     with (

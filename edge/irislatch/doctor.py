@@ -9,7 +9,6 @@ from irislatch.capture.sources import open_source
 from irislatch.encoder import Encoder
 from irislatch.errors import IrisError
 from irislatch.kiosk.survey import survey
-from irislatch.kiosk.webhook import Webhook
 from irislatch.matching.pair import compare
 from irislatch.settings import Settings
 from irislatch.synthetic.eyes import Shot, render_eye
@@ -113,9 +112,9 @@ def _door(settings: Settings, _: Verifier) -> str:
     """It is not called, as it would open."""
     if not settings.webhook_url:
         return "none is set"
-    Webhook.of(settings.webhook_url, settings.webhook_secret).client.close()
+    settings.required_webhook_secret()
     if not settings.camera:
         return "never called, as there is no camera"
-    if open_source(settings.camera).is_live or settings.webhook_from_recordings:
+    if settings.door_for(open_source(settings.camera).is_live):
         return "called on each match at the camera; not tried now"
     return "never called, as the camera is a recording; see webhook_from_recordings"

@@ -105,6 +105,15 @@ class Settings(
             raise IrisError("No site_key is set; `irislatch store site-key FILE` makes one")
         return self.site_key
 
+    def required_webhook_secret(self) -> bytes:
+        if not self.webhook_secret:
+            raise IrisError("webhook_url needs a webhook_secret")
+        return self.webhook_secret.get_secret_value().encode()
+
+    def door_for(self, is_live: bool) -> str | None:
+        """The URL that a match at a live camera, or at a recording, calls."""
+        return self.webhook_url if is_live or self.webhook_from_recordings else None
+
     @classmethod
     def _checked(cls, values: Any, origin: str, folder: Path | None = None) -> dict[str, Any]:
         try:

@@ -39,10 +39,10 @@ class Station:
         self.source, self._desk = open_source(settings.camera), desk
         self._eyes, self._scout = settings.camera_eyes, Scout(settings.camera_eyes)
         self._webhook = None
-        if settings.webhook_url and (self.source.is_live or settings.webhook_from_recordings):
+        if url := settings.door_for(self.source.is_live):
             from irislatch.kiosk.webhook import Webhook  # httpx takes 5 MB
 
-            self._webhook = Webhook.of(settings.webhook_url, settings.webhook_secret)
+            self._webhook = Webhook(url, settings.required_webhook_secret())
         self._camera = Camera(self.source) if realtime or self.source.is_live else None
         self._newest: Glimpse | None = None
         self._spent: int | None = None  # the presence that has had its attempt

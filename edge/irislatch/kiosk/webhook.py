@@ -7,10 +7,8 @@ import uuid
 from dataclasses import dataclass, field
 
 import httpx
-from pydantic import SecretStr
 
 from irislatch.decision import Decision
-from irislatch.errors import IrisError
 
 DEADLINE = 2.0  # seconds after the deciding frame
 
@@ -21,12 +19,6 @@ class Webhook:
     secret: bytes = field(repr=False)
     # It follows no redirect and takes no proxy from the environment.
     client: httpx.Client = field(default_factory=lambda: httpx.Client(trust_env=False))
-
-    @classmethod
-    def of(cls, url: str, secret: SecretStr | None) -> "Webhook":
-        if not secret:
-            raise IrisError("webhook_url needs a webhook_secret")
-        return cls(url, secret.get_secret_value().encode())
 
     def call(self, decision: Decision, seen_at: float) -> bool:
         """Did the door accept? There is no second try: the person may have gone by then."""

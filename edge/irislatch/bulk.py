@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from irislatch.decision import Enrollment
@@ -48,6 +48,7 @@ class _Prepared(NamedTuple):
 def enroll_all(verifier: Verifier, samples: Sequence[Sample], terms: Terms) -> Iterator[EyeResult]:
     """Each eye stands or falls alone. A poor image is left out; its eye need not be."""
     encoder = verifier.encoder
+    terms = replace(terms, amend=False)  # a repeat must not undo a later amendment
     batches = on_all_cores(lambda eyes: [_prepare(encoder, eye) for eye in eyes], _batches(samples))
     for batch in batches:
         usable = [

@@ -45,11 +45,7 @@ class Desk:
     def enroll_each(
         self, people: Iterable[tuple[str, Captures]], terms: Terms
     ) -> list[Enrollment | IrisError]:
-        """With one sync to disk for all. Each is checked against those before it.
-
-        The consent and expiry are for new subjects: a repeat must not undo a later amendment.
-        """
-        plain = replace(terms, consent=None, expires=None)
+        """With one sync to disk for all. Each is checked against those before it."""
         results: list[Enrollment | IrisError] = []
         self.bench.load_index()
         with self.bench.store.writing(self.actor, undo=self.bench.index.clear) as records:
@@ -57,8 +53,7 @@ class Desk:
                 registrar = self._registrar(records)
                 try:
                     with records.savepoint():
-                        theirs = plain if records.people.find(normalize(subject)) else terms
-                        results.append(registrar.enroll(normalize(subject), captures, theirs))
+                        results.append(registrar.enroll(normalize(subject), captures, terms))
                 except BrokenSeal:
                     raise  # the store's fault, and not this person's
                 except IrisError as error:

@@ -27,6 +27,7 @@ class Terms:
     add: bool = False
     replace: bool = False
     allow_duplicate: bool = False
+    amend: bool = True  # the consent and expiry also hold for a subject who is already enrolled
 
     def __post_init__(self) -> None:
         if self.add and self.replace:
@@ -58,7 +59,10 @@ class Registrar:
         people, now = self.records.people, self.records.clock.system
         known = people.find(subject)
         person = known or people.add(Details(subject=subject, enrolled_at=now))
-        details, added, labels = terms.applied_to(person.details, now), 0, list[Eye]()
+        details = (
+            known.details if known and not terms.amend else terms.applied_to(person.details, now)
+        )
+        added, labels = 0, list[Eye]()
         for eye, probes in captures.eyes.items():
             label, new = self._make_room(person, eye, probes, terms)
             if other := self._owner(probes, person) if new else None:

@@ -140,6 +140,15 @@ def test_a_bad_export_changes_nothing(kiosk, export, take, eye, tmp_path):
     assert second.identify(eye(1, 1)).outcome == "no_match"
 
 
+@pytest.mark.parametrize("content", [b"I", b"IR", b"IRLX" * 500])
+def test_restore_refuses_what_is_no_backup(cli, tmp_path, content):
+    (tmp_path / "other").write_bytes(content)
+    refused = cli("store", "restore", "other", "--yes")
+    cause = "is not a backup" if len(content) > 1 else "There is no backup"
+    assert (refused.code, cause in refused.err) == (2, True)
+    assert [file.name for file in tmp_path.iterdir()] == ["other"]
+
+
 def test_restore_keeps_erasures_keys_and_lockouts(kiosk, eye, tmp_path):
     verifier = kiosk("first")
     for number, subject in enumerate(["leaves", "stays"]):

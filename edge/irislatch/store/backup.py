@@ -13,7 +13,6 @@ from irislatch.store.file import Store, connect
 from irislatch.store.key import Key
 from irislatch.store.schema import new_id
 
-SQLITE_MARK = b"SQLite format 3\0"
 EMPTY_DEVICE = (
     "This device has no enrollments and knows of no erasures. Anyone erased since the backup was"
     " made would come back, until you import from a kiosk that knows of it"
@@ -31,6 +30,10 @@ def copy_store(source: Path, target: Path) -> None:
             original.backup(copy)
             copy.execute("PRAGMA journal_mode = DELETE")
     except sqlite3.Error as error:
+        if str(error) == "file is not a database":
+            raise IrisError(
+                f"{source} is not a backup. If it is an export, use `store import`"
+            ) from error
         raise IrisError(f"Cannot copy {source} to {target}: {error}") from error
 
 
@@ -40,20 +43,16 @@ def opened_copy(
 ) -> Iterator[Store]:
     """A scratch copy, as opening a store writes to it."""
     key_path = Path(key_file or store.key_file)
-    if not backup.is_file() or not backup.stat().st_size:
+    if not backup.is_file() or backup.stat().st_size < 2:  # SQLite takes one byte for none
         raise IrisError(f"There is no backup at {backup}")
-    with backup.open("rb") as file:
-        if file.read(len(SQLITE_MARK)) != SQLITE_MARK:
-            raise IrisError(f"{backup} is not a backup. If it is an export, use `store import`")
-    if not key_path.exists():
-        raise IrisError(f"The backup's key is not at {key_path}; name it with --key-file")
-    key = Key.load(key_path)
     with (
         TemporaryDirectory(prefix=".restore-", dir=store.path.parent) as folder,
         closing(Store(Path(folder, backup.name))) as copy,
     ):
         copy_store(backup, copy.path)
-        key.save(copy.key_file)
+        if not key_path.exists():
+            raise IrisError(f"The backup's key is not at {key_path}; name it with --key-file")
+        Key.load(key_path).save(copy.key_file)
         try:
             with copy.reading() as records:
                 records.require_intact()

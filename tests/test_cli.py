@@ -50,7 +50,7 @@ def test_a_bad_capture_is_not_enrolled(cli, eye, tmp_path):
         (["enroll-all", "."], "No images in"),
         (["enroll", "s-2", "."], "No images in"),
         (["enroll", "s-2", "EYE", "--expires", "01/02/2030"], "An expiry is like"),
-        (["enroll", "s-2"], "or --camera"),
+        (["enroll", "s-2"], "Give an image after the ID 's-2', or --camera"),
         (["demo", "--out", "irislatch.db/pictures"], "irislatch.db/pictures"),
         (["train", "nowhere.csv"], "nowhere.csv"),
         (["export", "nowhere"], "neither a finished run"),

@@ -23,7 +23,7 @@ def test_flags_beat_the_environment_which_beats_the_file(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ("prot = 80", "prot: there is no such setting"),
+        ("prot = 80", "prot: there is no such setting or option"),
         ("port = 70000", "port: "),
         ("port = true", "port: it must be a number"),
         ("fmr = nan", "fmr: "),

@@ -10,7 +10,7 @@ from irislatch.errors import IrisError
 
 
 def _output(*suffixes: str) -> Callable[[Path | None], Path | None]:
-    """Checks before the work. Only a file of the same kind is replaced, and so never a store."""
+    """Checks before the work. Only a file with one of these endings is replaced."""
 
     def check(path: Path | None) -> Path | None:
         if path and (path.is_dir() or not path.parent.is_dir()):

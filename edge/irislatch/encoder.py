@@ -16,10 +16,11 @@ from irislatch.template import Template
 from irislatch.vision.binarize import binarize
 from irislatch.vision.circles import Boundaries
 from irislatch.vision.images import ImageSource, read_pictures
-from irislatch.vision.locate import Sighting, find_eyes
+from irislatch.vision.locate import Sighting
 from irislatch.vision.maps import to_levels
 from irislatch.vision.pyramid import Pyramid
 from irislatch.vision.quality import MIN_RADIUS, assess
+from irislatch.vision.sides import find_eyes
 from irislatch.vision.unwrap import unwrap
 
 

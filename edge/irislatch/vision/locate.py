@@ -8,7 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from irislatch.errors import CaptureRejected, Eye
+from irislatch.errors import CaptureRejected
 from irislatch.vision.circles import Boundaries, Circle, pixel_grid
 from irislatch.vision.pyramid import Pyramid
 
@@ -20,7 +20,6 @@ MAX_CLOSE_UPS = 3
 SETTLED = 0.15  # a close-up is good enough if the iris was this near to where it was expected
 WIDEST_SURE_VIEW = 800  # pixels; in a wider one, a small iris is a speck
 TILE_STEP = 0.75  # of a tile's side, so that tiles overlap
-EYE_SPACING = 10.7  # iris radii: 63 mm between the pupils, over 5.9 mm
 MIN_ROUNDNESS, SURE_ROUNDNESS = 0.75, 0.955
 RIM = np.ones((5, 5), np.uint8)
 MAP_GRID = pixel_grid(MAP_SIZE, MAP_SIZE)
@@ -65,37 +64,16 @@ class Sighting(NamedTuple):
     maps: np.ndarray
 
 
-def find_eyes(
-    frame: Pyramid, locator: Locator, glance_size: int, near: Boundaries | None = None
-) -> dict[Eye, Sighting]:
-    """No eye, one of unknown side, or both. `near` is where a video's last frame had one."""
-    try:
-        first = locate(frame, locator, glance_size, near)
-    except CaptureRejected:
-        return {}
-    x, y, radius = first.boundaries.iris
-    for side in (-1, 1):
-        if 0 < x + side * (EYE_SPACING - 1) * radius < frame.width:
-            beside = View(x + side * EYE_SPACING * radius, y, 8 * radius)
-            with suppress(CaptureRejected):
-                second = _zoom_in(frame, locator, _spot(frame, locator, beside))
-                if 0.8 < second.boundaries.iris.radius / radius < 1.25:
-                    # Facing the camera, a person's right eye is on the picture's left.
-                    right, left = (first, second)[::side]
-                    return {"right": right, "left": left}
-    return {"unknown": first}
-
-
 def locate(
     frame: Pyramid, locator: Locator, glance_size: int = GLANCE_SIZE, near: Boundaries | None = None
 ) -> Sighting:
     """Find one eye in the frame, or raise CaptureRejected."""
     if near:
         with suppress(CaptureRejected):
-            return _zoom_in(frame, locator, near.iris)
+            return zoom_in(frame, locator, near.iris)
     for view in _search_views(frame, glance_size):
         with suppress(CaptureRejected):
-            return _zoom_in(frame, locator, _spot(frame, locator, view))
+            return zoom_in(frame, locator, spot(frame, locator, view))
     raise CaptureRejected("no_eye")
 
 
@@ -113,11 +91,11 @@ def _search_views(frame: Pyramid, glance_size: int) -> Iterator[View]:
         yield from (View(x, y, side) for y in down for x in across)
 
 
-def _spot(frame: Pyramid, locator: Locator, view: View) -> Circle:
+def spot(frame: Pyramid, locator: Locator, view: View) -> Circle:
     return view.to_frame(_strongest_disc(locator(look(frame, view))[1]))
 
 
-def _zoom_in(frame: Pyramid, locator: Locator, iris: Circle) -> Sighting:
+def zoom_in(frame: Pyramid, locator: Locator, iris: Circle) -> Sighting:
     for earlier_looks in range(MAX_CLOSE_UPS):
         view, expected = View.close_up(iris), iris
         maps = locator(look(frame, view))

@@ -14,7 +14,7 @@ from irislatch import CaptureRejected, Encoder, IrisError, compare
 from irislatch.inference.bundle import SHIPPED, bundle_folder
 from irislatch.synthetic.eyes import Shot, render_eye
 from irislatch.vision.binarize import Binarization, binarize
-from irislatch.vision.circles import Boundaries, Circle, pixel_grid
+from irislatch.vision.boundaries import Boundaries, Ellipse, pixel_grid
 from irislatch.vision.focus import PupilEdge
 from irislatch.vision.images import read_gray
 from irislatch.vision.locate import locate
@@ -58,7 +58,7 @@ def test_a_clear_eye_takes_two_looks_and_one_in_a_video(encoder, eye):
 
 def test_strips_run_outward_and_clockwise_from_the_top():
     x, y = pixel_grid(200, 200)
-    ring = Boundaries(Circle(100, 100, 20), Circle(100, 100, 84))
+    ring = Boundaries(Ellipse(100, 100, 20), Ellipse(100, 100, 84))
     by_radius = unwrap(Pyramid(np.hypot(x - 100, y - 100).round().astype(np.uint8)), ring, (8, 512))
     by_height = unwrap(Pyramid((y + 0 * x).astype(np.uint8)), ring, (8, 512))
     by_width = unwrap(Pyramid((x + 0 * y).astype(np.uint8)), ring, (8, 512))
@@ -67,7 +67,7 @@ def test_strips_run_outward_and_clockwise_from_the_top():
 
 
 def test_black_is_not_mistaken_for_off_the_frame():
-    ring = Boundaries(Circle(50, 0, 10), Circle(50, 0, 40))
+    ring = Boundaries(Ellipse(50, 0, 10), Ellipse(50, 0, 40))
     strip = unwrap(Pyramid(np.zeros((100, 100), np.uint8)), ring, (8, 64))
     assert np.array_equal(np.flatnonzero((strip != OFF_FRAME).all(axis=0)), range(16, 48))
 

@@ -3,7 +3,7 @@ import pytest
 from irislatch import IrisError
 from irislatch.folders import read_folder
 from irislatch.manifest import Sample, read_manifest, write_manifest
-from irislatch.vision.circles import Boundaries, Circle
+from irislatch.vision.boundaries import Boundaries, Ellipse
 
 CLEAN = "path,subject,eye,split\na/1.png,007,left,train\na/2.png,007,right,test\n"
 
@@ -62,7 +62,7 @@ def test_errors_name_the_row(tmp_path, text, cause):
 
 
 def test_what_is_written_reads_back(tmp_path):
-    circles = Boundaries(Circle(1, 2, 3.25), Circle(4, 5, 6))
+    circles = Boundaries(Ellipse(1, 2, 3.25), Ellipse(4, 5, 6))
     samples = [Sample(tmp_path / "a,b.png", 'the "one"', "left", "", tmp_path / "m.png", circles)]
     write_manifest(tmp_path / "set.csv", samples)
     assert read_manifest(tmp_path / "set.csv", "all") == samples

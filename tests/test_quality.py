@@ -10,11 +10,11 @@ import pytest
 from irislatch import CaptureRejected, Encoder, IrisError, compare
 from irislatch.inference.bundle import Bundle
 from irislatch.synthetic.eyes import Shot, render_eye
-from irislatch.vision.circles import Boundaries, Circle
+from irislatch.vision.boundaries import Boundaries, Ellipse
 from irislatch.vision.images import read_gray
 from irislatch.vision.iso_measures import measure
 
-RINGS = Boundaries(Circle(143, 154, 40), Circle(140, 150, 100))
+RINGS = Boundaries(Ellipse(143, 154, 40), Ellipse(140, 150, 100))
 
 
 def target(pupil_axes=(40, 40)):

@@ -14,7 +14,7 @@ from irislatch.inference.networks import Networks
 from irislatch.stages import Capture, Stages
 from irislatch.template import Template
 from irislatch.vision.binarize import binarize
-from irislatch.vision.circles import Boundaries
+from irislatch.vision.boundaries import Boundaries
 from irislatch.vision.images import ImageSource, read_pictures
 from irislatch.vision.locate import Sighting
 from irislatch.vision.maps import to_levels

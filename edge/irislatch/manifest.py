@@ -10,7 +10,7 @@ from pathlib import Path
 from irislatch.errors import Eye, IrisError
 from irislatch.files import read_text
 from irislatch.subject import normalize
-from irislatch.vision.circles import Boundaries, Circle
+from irislatch.vision.boundaries import Boundaries, Ellipse
 
 REQUIRED = ["path", "subject", "eye"]
 CIRCLES = ["pupil_x", "pupil_y", "pupil_r", "iris_x", "iris_y", "iris_r"]
@@ -66,7 +66,7 @@ def write_manifest(path: Path, samples: Iterable[Sample]) -> None:
         table.writerow([*REQUIRED, "split", "mask", *CIRCLES])
         for sample in samples:
             mask = portable(sample.mask) if sample.mask else ""
-            circles = [f"{value:.2f}" for circle in sample.boundaries or () for value in circle]
+            circles = [f"{value:.2f}" for each in sample.boundaries or () for value in each[:3]]
             table.writerow([portable(sample.path), *sample.identity, sample.split, mask, *circles])
 
 
@@ -129,7 +129,7 @@ def _to_boundaries(row: dict[str, str]) -> Boundaries | None:
     if not all(cells):
         raise ValueError(f"{CIRCLES[cells.index('')]} is missing")
     values = [float(cell.replace(",", ".")) for cell in cells]
-    pupil, iris = Circle(*values[:3]), Circle(*values[3:])
+    pupil, iris = Ellipse(*values[:3]), Ellipse(*values[3:])
     if not all(map(math.isfinite, values)) or not 0 < pupil.radius < iris.radius:
         raise ValueError("the circles need 0 < pupil_r < iris_r")
     return Boundaries(pupil, iris)

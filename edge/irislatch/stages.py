@@ -6,7 +6,7 @@ import numpy as np
 
 from irislatch.errors import CaptureRejected, Eye, Reason
 from irislatch.template import Template
-from irislatch.vision.circles import Boundaries
+from irislatch.vision.boundaries import Boundaries
 from irislatch.vision.quality import Quality
 
 

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from irislatch.vision.circles import pixel_grid
+from irislatch.vision.boundaries import pixel_grid
 from irislatch.vision.maps import to_levels
 
 BRIGHTEST_MEAN = 0.75  # past this, clipping would erase what the labels still show

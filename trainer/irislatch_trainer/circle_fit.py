@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from irislatch.vision.circles import Boundaries, Circle
+from irislatch.vision.boundaries import Boundaries, Ellipse
 
 TRIALS = 200
 TOLERANCE = 0.025  # of the radius: real boundaries are slightly elliptical
@@ -30,7 +30,7 @@ def fit_boundaries(mask: np.ndarray) -> Boundaries | None:
     )
 
 
-def _consensus(points: np.ndarray, enclosing: bool) -> Circle:
+def _consensus(points: np.ndarray, enclosing: bool) -> Ellipse:
     """RANSAC. Lids only cut into the iris, so nothing may lie outside an enclosing circle."""
     points = points.astype(np.float64)
     triples = points[np.random.default_rng(0).integers(len(points), size=(TRIALS, 3))]
@@ -44,7 +44,7 @@ def _consensus(points: np.ndarray, enclosing: bool) -> Circle:
     # The best circle hugs one side of an ellipse. The flanks, which no lid reaches, center it.
     on_flank = np.abs(points[:, 1] - y[best]) < 0.5 * radius[best]
     chosen = on_circle[best] | (on_flank & (np.abs(outside[best]) < 3 * tolerance))
-    return Circle(*_least_squares(points[chosen]).tolist())
+    return Ellipse(*_least_squares(points[chosen]).tolist())
 
 
 def _least_squares(points: np.ndarray) -> np.ndarray:

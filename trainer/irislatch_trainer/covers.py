@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from irislatch.synthetic.texture import smooth_noise
-from irislatch.vision.circles import Boundaries, Circle
+from irislatch.vision.boundaries import Boundaries, Ellipse
 from irislatch.vision.unwrap import OFF_FRAME, strip_points
 from irislatch_trainer.augment import log_uniform
 from irislatch_trainer.networks import STRIP_SHAPE
@@ -19,7 +19,7 @@ class Cover(NamedTuple):
     @classmethod
     def random(cls, rng: Generator) -> "Cover":
         """All past a straight edge in the frame, or a band along it, as the strip shows it."""
-        ring = Boundaries(Circle(0, 0, rng.uniform(0.25, 0.6)), Circle(0, 0, 1))
+        ring = Boundaries(Ellipse(0, 0, rng.uniform(0.25, 0.6)), Ellipse(0, 0, 1))
         x, y = strip_points(ring, STRIP_SHAPE)
         facing = rng.normal(0, 0.3) if rng.random() < 0.35 else rng.uniform(0, 2 * np.pi)
         depth = x * np.sin(facing) - y * np.cos(facing) - rng.uniform(-0.05, 0.75)

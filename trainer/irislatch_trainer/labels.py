@@ -12,13 +12,14 @@ from PIL import Image
 from irislatch.errors import CaptureRejected
 from irislatch.manifest import Sample
 from irislatch.parallel import Item, Result, on_all_cores
-from irislatch.vision.circles import Boundaries, Circle
+from irislatch.vision.boundaries import Boundaries, Ellipse
 from irislatch.vision.images import read_gray, read_mask
 from irislatch.vision.locate import MAP_SIZE, Locator, Sighting, locate
 from irislatch.vision.pyramid import Pyramid
 from irislatch_trainer.circle_fit import fit_boundaries
 
 AGREEMENT = 0.04  # of the iris radius
+MIN_LABEL_ASPECT = 0.92  # labels are circles, which an eye that looks aside does not show
 
 
 def with_circles(sample: Sample) -> Sample:
@@ -34,16 +35,18 @@ def model_label(sample: Sample, locator: Locator, mask_path: Path) -> Sample | N
     image = read_gray(sample.path)
     try:
         sighting = locate(Pyramid(image), locator)
-        mirrored = np.array(locate(Pyramid(cv2.flip(image, 1)), locator).boundaries)
+        mirrored = np.array(locate(Pyramid(cv2.flip(image, 1)), locator).boundaries)[:, :3]
     except CaptureRejected:
         return None
     mirrored[:, 0] = image.shape[1] - 1 - mirrored[:, 0]
-    pupil, iris = sighting.boundaries
-    if np.abs(mirrored - [pupil, iris]).max() > AGREEMENT * iris.radius:
+    circles = np.array(sighting.boundaries)[:, :3]
+    if np.abs(mirrored - circles).max() > AGREEMENT * sighting.boundaries.iris.radius:
         return None
-    middle = (mirrored + np.array(sighting.boundaries)) / 2
+    if sighting.boundaries.aspect < MIN_LABEL_ASPECT:
+        return None
+    middle = (mirrored + circles) / 2
     Image.fromarray(predicted_mask(sighting, image.shape)).save(mask_path, compress_level=1)
-    boundaries = Boundaries(*(Circle(*circle) for circle in middle.tolist()))
+    boundaries = Boundaries(*(Ellipse(*circle) for circle in middle.tolist()))
     return replace(sample, mask=sample.mask or mask_path, boundaries=boundaries)
 
 

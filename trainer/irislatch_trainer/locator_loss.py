@@ -15,18 +15,26 @@ def _segmentation_loss(logits: Tensor, target: Tensor) -> Tensor:
 
 
 def locator_loss(logits: Tensor, target: Tensor, has_mask: Tensor) -> Tensor:
-    """The maps, and the circles that the runtime will read from them."""
+    """The maps, and the ellipses that the runtime will read from them."""
     per_map = _segmentation_loss(logits, target)
     maps = per_map[:, :2].sum(1) + has_mask * per_map[:, 2]
     near = functional.max_pool2d(target[:, :2], 7, stride=1, padding=3) > 0
-    found, true = _circles(logits[:, :2].sigmoid() * near), _circles(target[:, :2])
-    iris_radius = true[:, 1:, 2:].clamp(min=8)
-    circles = ((found - true).abs() / iris_radius).clamp(max=0.2).sum((1, 2))
-    return (maps + circles).mean()
+    found, true = _ellipses(logits[:, :2].sigmoid() * near), _ellipses(target[:, :2])
+    iris_radius = true[:, 1:, 2:3].clamp(min=8)
+    ellipses = ((found - true).abs() / iris_radius).clamp(max=0.2).sum((1, 2))
+    return (maps + ellipses).mean()
 
 
-def _circles(discs: Tensor) -> Tensor:
+def _ellipses(discs: Tensor) -> Tensor:
+    """In cells: the center, the radius, and about how far each stretch moves the outline."""
     steps = torch.arange(discs.shape[-1], device=discs.device) - (discs.shape[-1] - 1) / 2
     area = discs.sum((2, 3)) + 0.1
-    x, y = ((discs.sum(axis) * steps).sum(2) / area for axis in (2, 3))
-    return torch.stack([x, y, (area / torch.pi).sqrt()], dim=2)
+    radius = (area / torch.pi).sqrt()
+
+    def mean(values: Tensor) -> Tensor:
+        return (discs * values).sum((2, 3)) / area
+
+    x, y = mean(steps), mean(steps[:, None])
+    wide = mean(steps**2 - steps[:, None] ** 2) - x**2 + y**2
+    slant = 2 * (mean(steps * steps[:, None]) - x * y)
+    return torch.stack([x, y, radius, wide / (radius + 1), slant / (radius + 1)], dim=2)

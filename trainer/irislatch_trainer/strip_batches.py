@@ -9,7 +9,7 @@ from numpy.random import Generator
 
 from irislatch.errors import IrisError
 from irislatch.synthetic.texture import smooth_noise
-from irislatch.vision.circles import pixel_grid
+from irislatch.vision.boundaries import pixel_grid
 from irislatch.vision.maps import to_levels
 from irislatch.vision.unwrap import OFF_FRAME
 from irislatch_trainer.augment import degrade, glints, log_uniform, relight, strokes

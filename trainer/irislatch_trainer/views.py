@@ -10,13 +10,14 @@ from numpy.random import Generator
 from irislatch.manifest import Sample
 from irislatch.synthetic.eyes import Shot, render_eye
 from irislatch.synthetic.texture import smooth_noise
-from irislatch.vision.circles import Boundaries, Circle, pixel_grid
+from irislatch.vision.boundaries import Boundaries, Ellipse, pixel_grid
 from irislatch.vision.images import read_gray, read_mask
 from irislatch.vision.locate import GLANCE_SIZE, VIEW_SIZE, View, look
 from irislatch.vision.maps import shrink, to_levels
 from irislatch.vision.pyramid import Pyramid
 from irislatch_trainer.augment import degrade, glints, log_uniform, relight, strokes
 from irislatch_trainer.cameras import shares
+from irislatch_trainer.lashes import hanging_lashes
 
 VIEW_SHAPE = (VIEW_SIZE, VIEW_SIZE)
 VIEWS_PER_IMAGE = 2  # decoding an image costs more than taking a view of it
@@ -36,7 +37,7 @@ class ViewBatches:
             assert sample.boundaries is not None
             image = read_gray(sample.path)
             visible = read_mask(sample.mask, image.shape) if sample.mask else np.zeros_like(image)
-            if sample.mask and rng.random() < 0.25:
+            if sample.mask and rng.random() < 0.3:
                 image, visible = _lower_lid(rng, image, visible, sample.boundaries)
             frame = Pyramid(image)
             for _ in range(VIEWS_PER_IMAGE):
@@ -64,7 +65,8 @@ def _eye(
 ) -> tuple[np.ndarray, np.ndarray]:
     pupil, iris = boundaries
     spacing = view.side / VIEW_SIZE
-    x, y = _turned_points(rng, view)
+    aside = _gaze(rng)
+    x, y = _turned_points(rng, view, aside)
     if rng.random() < 0.12:  # few pupils are quite round
         reach = np.sqrt((x - pupil.x) ** 2 + (y - pupil.y) ** 2) / iris.radius
         bend = rng.uniform(0.02, 0.1) * pupil.radius * (1 - reach**2).clip(0)
@@ -76,6 +78,8 @@ def _eye(
         source = _dilate(x, y, shown_pupil, pupil.radius, max(room, pupil.radius + 1))
     else:
         shown_pupil, source = pupil, (x, y)
+    if aside.aspect < 0.95:
+        shown_pupil, source = _decenter(rng, x, y, source, Boundaries(shown_pupil, iris), aside)
     image, inside = to_levels(frame.sample(*source, spacing)), frame.contains(*source)
     image[~inside] = cv2.mean(image, inside.view(np.uint8))[0]  # as the runtime fills a view
     seen = to_levels(cv2.remap(visible, *source, cv2.INTER_LINEAR))
@@ -92,7 +96,48 @@ def _eye(
         image += hole * (image < 0.7 * image.mean()) * (rng.uniform(0, 0.55) * image.mean())
     if rng.random() < 0.1:  # make-up, or a shadow
         image *= 1 - rng.uniform(0.4, 0.9) * _lid_margin(rng, seen, hole, iris.radius / spacing)
+    if rng.random() < 0.25 and seen.any():
+        lashes = _lashes(rng, np.maximum(seen, hole * seen.max(0)), iris.radius / spacing)
+        image *= 1 - lashes
     return image, np.array([hole, disc, seen])
+
+
+def _lashes(rng: Generator, opening: np.ndarray, radius: float) -> np.ndarray:
+    """The opacity of lashes that hang from the top of the opening, and from past its ends."""
+    is_open = opening > 0.5
+    if radius < 15 or not len(columns := np.flatnonzero(is_open.any(0))):
+        return np.zeros_like(opening)
+    tops = is_open.argmax(0)[columns]
+    middle, top = columns[tops.argmin()], tops.min()
+    lid = top + rng.uniform(0.05, 0.25) * (np.arange(VIEW_SIZE) - middle) ** 2 / radius
+    return hanging_lashes(rng, lid, VIEW_SIZE, radius)
+
+
+def _gaze(rng: Generator) -> Ellipse:
+    """What a unit circle becomes. People look sideways more often than up or down."""
+    stretch = rng.uniform(0.02, 0.27) if rng.random() < 0.3 else rng.normal(0, 0.008)
+    twice_heading = rng.normal(0, 0.5) if rng.random() < 0.55 else rng.uniform(0, 2 * np.pi)
+    wide, slant = -stretch * np.cos(twice_heading), -stretch * np.sin(twice_heading)
+    return Ellipse(0, 0, 1, float(wide), float(slant))
+
+
+def _decenter(
+    rng: Generator,
+    x: np.ndarray,
+    y: np.ndarray,
+    source: tuple[np.ndarray, np.ndarray],
+    shown: Boundaries,
+    aside: Ellipse,
+) -> tuple[Ellipse, tuple[np.ndarray, np.ndarray]]:
+    """Seen from the side, the cornea's refraction moves the pupil within the limbus."""
+    pupil, iris = shown
+    room = max(iris.radius - pupil.distance_to(iris) - pupil.radius, 1)
+    right, down = (rng.normal(0, 0.3 * (1 - aside.aspect), 2).clip(-0.3, 0.3) * room).tolist()
+    moved = pupil._replace(x=pupil.x + right, y=pupil.y + down)
+    inside = (iris.radius - np.sqrt((x - iris.x) ** 2 + (y - iris.y) ** 2)).clip(0)
+    outside = (np.sqrt((x - moved.x) ** 2 + (y - moved.y) ** 2) - moved.radius).clip(0)
+    share = inside / (inside + outside + 1e-3)
+    return moved, (source[0] - right * share, source[1] - down * share)
 
 
 def _lid_margin(rng: Generator, seen: np.ndarray, hole: np.ndarray, radius: float) -> np.ndarray:
@@ -103,7 +148,7 @@ def _lid_margin(rng: Generator, seen: np.ndarray, hole: np.ndarray, radius: floa
     return (1.5 * band).clip(0, 1)
 
 
-def _choose_view(rng: Generator, frame: Pyramid, iris: Circle) -> View:
+def _choose_view(rng: Generator, frame: Pyramid, iris: Ellipse) -> View:
     kind = rng.random()
     if kind < 0.75:
         return _jostled(rng, View.close_up(iris), rng.choice([0.05, 0.12]))
@@ -119,19 +164,19 @@ def _jostled(rng: Generator, view: View, error: float = 0.15) -> View:
     return View(view.x + right, view.y + down, view.side * np.exp(rng.normal(0, error)))
 
 
-def _turned_points(rng: Generator, view: View) -> tuple[np.ndarray, np.ndarray]:
+def _turned_points(rng: Generator, view: View, aside: Ellipse) -> tuple[np.ndarray, np.ndarray]:
     """The view's grid: tilted, squeezed as by a sideways look, and mirrored half of the time."""
     steps = ((np.arange(VIEW_SIZE, dtype=np.float32) + 0.5) / VIEW_SIZE - 0.5) * float(view.side)
     x, y = np.meshgrid(steps, steps)
     angle = rng.normal(0, rng.choice([0.17, 0.5], p=[0.9, 0.1]))
-    squeeze = float(np.exp(rng.normal(0, rng.choice([0.015, 0.08], p=[0.85, 0.15]))))
-    x, y = x * (squeeze * int(rng.choice([-1, 1]))), y / squeeze
+    xx, xy, yy = aside.with_stretch_times(-1).matrix()
+    x, y = (xx * x + xy * y) * int(rng.choice([-1, 1])), xy * x + yy * y
     cos, sin = float(np.cos(angle)), float(np.sin(angle))
     return cos * x - sin * y + float(view.x), sin * x + cos * y + float(view.y)
 
 
 def _dilate(
-    x: np.ndarray, y: np.ndarray, shown: Circle, true_radius: float, fixed: float
+    x: np.ndarray, y: np.ndarray, shown: Ellipse, true_radius: float, fixed: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Where to sample so that the pupil looks like `shown`, and nothing past `fixed` moves."""
     right, down = x - shown.x, y - shown.y

@@ -6,7 +6,7 @@ import numpy as np
 
 from irislatch.inference.bundle import FEAT_NET, LOCATOR, MASK_NET, NETWORKS
 from irislatch.synthetic.eyes import Shot, render_eye
-from irislatch.vision.circles import Boundaries
+from irislatch.vision.boundaries import Boundaries
 from irislatch.vision.locate import View, look
 from irislatch.vision.maps import to_levels
 from irislatch.vision.pyramid import Pyramid

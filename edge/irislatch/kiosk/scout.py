@@ -11,7 +11,7 @@ from irislatch.errors import Eye, Reason
 from irislatch.identity.probe import Probe
 from irislatch.stages import Capture
 from irislatch.vision import quality
-from irislatch.vision.circles import Boundaries
+from irislatch.vision.boundaries import Boundaries
 from irislatch.vision.focus import PupilEdge
 from irislatch.vision.locate import Sighting
 from irislatch.vision.pyramid import Pyramid

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from irislatch.synthetic.texture import iris_texture, smooth_noise
-from irislatch.vision.circles import Boundaries, Circle, pixel_grid
+from irislatch.vision.boundaries import Boundaries, Ellipse, pixel_grid
 
 SUBPIXEL_BITS = 4
 
@@ -81,8 +81,8 @@ class _Scene:
         self.pupil_offset = complex(*self.person.normal(0, 0.025, 2))
         pupil = self.center + self.pose * self.pupil_offset
         self.boundaries = Boundaries(
-            Circle(float(pupil.real), float(pupil.imag), shot.dilation * shot.radius),
-            Circle(self.center.real, self.center.imag, shot.radius),
+            Ellipse(float(pupil.real), float(pupil.imag), shot.dilation * shot.radius),
+            Ellipse(self.center.real, self.center.imag, shot.radius),
         )
         self.half_width = self.person.uniform(1.8, 2.4)
         self.gaze = self.moment.normal(0, 0.2)
@@ -140,7 +140,7 @@ class _Scene:
             if upper < spot.imag < lower:
                 at = self.center + self.pose * spot
                 size = self.moment.uniform(0.03, 0.07) * self.shot.radius
-                self._hide(1.6, Circle(float(at.real), float(at.imag), size).cover(self.x, self.y))
+                self._hide(1.6, Ellipse(float(at.real), float(at.imag), size).cover(self.x, self.y))
 
     def photograph(self) -> np.ndarray:
         sideways, downward = self.moment.normal(0, 0.04, 2).tolist()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from irislatch.vision.circles import Boundaries
+from irislatch.vision.boundaries import Boundaries
 from irislatch.vision.maps import shrink
 from irislatch.vision.pyramid import Pyramid
 from irislatch.vision.unwrap import strip_points

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from irislatch.vision.circles import Boundaries, Circle
+from irislatch.vision.boundaries import Boundaries, Ellipse
 from irislatch.vision.focus import RAYS, STEPS, PupilEdge
 from irislatch.vision.maps import shrink
 from irislatch.vision.pyramid import Pyramid
@@ -42,7 +42,7 @@ def measure(image: np.ndarray, boundaries: Boundaries, visible: np.ndarray) -> I
     frame, (pupil, iris) = Pyramid(image), boundaries
     inner, *_, outer = shrink(visible, (8, RAYS)) > 0.5
 
-    def gray(center: Circle, start: float, end: float, rays: np.ndarray) -> float:
+    def gray(center: Ellipse, start: float, end: float, rays: np.ndarray) -> float:
         """The median of a ring, along the rays that no lid crosses."""
         ring = Boundaries(center._replace(radius=start), center._replace(radius=end))
         x, y = strip_points(ring, (8, RAYS))
@@ -90,7 +90,7 @@ def _entropy(image: np.ndarray) -> float:
     return float(-np.sum(shares[shares > 0] * np.log2(shares[shares > 0])))
 
 
-def _margin(frame: Pyramid, iris: Circle) -> float:
+def _margin(frame: Pyramid, iris: Ellipse) -> float:
     sideways = min(iris.x, frame.width - 1 - iris.x) / iris.radius - 1
     upright = min(iris.y, frame.height - 1 - iris.y) / iris.radius - 1
     return 100 * max(min(1, sideways / 0.6, upright / 0.2), 0)

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from irislatch.errors import CaptureRejected
-from irislatch.vision.circles import Boundaries, Circle, pixel_grid
+from irislatch.vision.boundaries import Boundaries, Ellipse, pixel_grid
 from irislatch.vision.pyramid import Pyramid
 
 VIEW_SIZE = 128
@@ -20,7 +20,8 @@ MAX_CLOSE_UPS = 3
 SETTLED = 0.15  # a close-up is good enough if the iris was this near to where it was expected
 WIDEST_SURE_VIEW = 800  # pixels; in a wider one, a small iris is a speck
 TILE_STEP = 0.75  # of a tile's side, so that tiles overlap
-MIN_ROUNDNESS, SURE_ROUNDNESS = 0.75, 0.955
+SURE_ROUNDNESS = 0.955  # an eye that is less round gets more looks
+MIN_FIT, MIN_ASPECT = 0.75, 0.35
 RIM = np.ones((5, 5), np.uint8)
 MAP_GRID = pixel_grid(MAP_SIZE, MAP_SIZE)
 
@@ -42,7 +43,7 @@ class View(NamedTuple):
         return cls((frame.width - 1) / 2, (frame.height - 1) / 2, max(frame.width, frame.height))
 
     @classmethod
-    def close_up(cls, iris: Circle) -> "View":
+    def close_up(cls, iris: Ellipse) -> "View":
         return cls(iris.x, iris.y, iris.radius * VIEW_SIZE / CLOSE_UP_RADIUS)
 
     def placement(self, size: int) -> np.ndarray:
@@ -51,9 +52,11 @@ class View(NamedTuple):
         reach = (self.side - spacing) / 2
         return np.array([[spacing, 0, self.x - reach], [0, spacing, self.y - reach]])
 
-    def to_frame(self, on_map: Circle) -> Circle:
+    def to_frame(self, on_map: Ellipse) -> Ellipse:
         (spacing, _, left), (_, _, top) = self.placement(self.size // 2).tolist()
-        return Circle(left + on_map.x * spacing, top + on_map.y * spacing, on_map.radius * spacing)
+        return on_map._replace(
+            x=left + on_map.x * spacing, y=top + on_map.y * spacing, radius=on_map.radius * spacing
+        )
 
 
 class Sighting(NamedTuple):
@@ -91,21 +94,23 @@ def _search_views(frame: Pyramid, glance_size: int) -> Iterator[View]:
         yield from (View(x, y, side) for y in down for x in across)
 
 
-def spot(frame: Pyramid, locator: Locator, view: View) -> Circle:
+def spot(frame: Pyramid, locator: Locator, view: View) -> Ellipse:
     return view.to_frame(_strongest_disc(locator(look(frame, view))[1]))
 
 
-def zoom_in(frame: Pyramid, locator: Locator, iris: Circle) -> Sighting:
+def zoom_in(frame: Pyramid, locator: Locator, iris: Ellipse) -> Sighting:
     for earlier_looks in range(MAX_CLOSE_UPS):
         view, expected = View.close_up(iris), iris
         maps = locator(look(frame, view))
         limbus, pupil = _strongest_disc(maps[1]), _strongest_disc(maps[0])
         iris = view.to_frame(limbus)
-        roundness = min(_roundness(maps[0], pupil), _roundness(maps[1], limbus))
+        roundness = _fit(maps, pupil.circle(), limbus.circle())
         moved = iris.distance_to(expected) + abs(iris.radius - expected.radius)
         if moved < SETTLED * iris.radius and (roundness >= SURE_ROUNDNESS or earlier_looks):
             break
-    if roundness < MIN_ROUNDNESS or pupil.distance_to(limbus) + pupil.radius > 0.95 * limbus.radius:
+    is_oval = roundness >= SURE_ROUNDNESS or _fit(maps, pupil, limbus) >= MIN_FIT
+    is_ring = pupil.distance_to(limbus) + pupil.radius <= 0.95 * limbus.radius
+    if not (is_oval and is_ring) or min(pupil.aspect, limbus.aspect) < MIN_ASPECT:
         raise CaptureRejected("no_eye")
     boundaries = Boundaries(view.to_frame(pupil), iris)
     if roundness < SURE_ROUNDNESS:
@@ -119,26 +124,33 @@ def _second_opinion(frame: Pyramid, locator: Locator, first: Boundaries) -> Boun
     view = View.close_up(first.iris)
     maps = locator(cv2.flip(look(frame, view), 1))
     second = [view.to_frame(_strongest_disc(cv2.flip(each, 1))) for each in maps[:2]]
-    return Boundaries(*(Circle(*circle) for circle in np.mean([first, second], axis=0).tolist()))
+    return Boundaries(*(Ellipse(*each) for each in np.mean([first, second], axis=0).tolist()))
 
 
 def look(frame: Pyramid, view: View) -> np.ndarray:
     return frame.levels(view.placement(view.size), view.size)
 
 
-def _strongest_disc(probability: np.ndarray) -> Circle:
-    """The circle with the centroid and area of the map's largest blob, to a fraction of a cell."""
+def _strongest_disc(probability: np.ndarray) -> Ellipse:
+    """The ellipse with the moments of the map's largest blob, to a fraction of a cell."""
     blobs = (probability > 0.5).view(np.uint8)
     outlines, _ = cv2.findContours(blobs, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     if not outlines:
         raise CaptureRejected("no_eye")
     largest = cv2.fillPoly(np.zeros_like(blobs), [max(outlines, key=cv2.contourArea)], (1,))
     moments = cv2.moments(probability * cv2.dilate(largest, RIM))
-    area = moments["m00"]
-    return Circle(moments["m10"] / area, moments["m01"] / area, math.sqrt(area / math.pi))
+    area, spread = moments["m00"], moments["mu20"] + moments["mu02"] + 1e-9
+    wide, slant = (moments["mu20"] - moments["mu02"]) / spread, 2 * moments["mu11"] / spread
+    # In an ellipse, those two make a vector whose length is tanh of twice the stretch.
+    length = min(max(math.hypot(wide, slant), 1e-9), 0.999)
+    x, y, radius = moments["m10"] / area, moments["m01"] / area, math.sqrt(area / math.pi)
+    return Ellipse(x, y, radius, wide, slant).with_stretch_times(math.atanh(length) / length / 2)
 
 
-def _roundness(probability: np.ndarray, circle: Circle) -> float:
-    """Soft intersection over union of a map and its circle. Doubt and odd shapes lower it."""
-    disc = circle.cover(*MAP_GRID)
-    return float(np.minimum(probability, disc).sum() / np.maximum(probability, disc).sum())
+def _fit(maps: np.ndarray, pupil: Ellipse, limbus: Ellipse) -> float:
+    """Soft intersection over union, for the worse of the two. Doubt and odd shapes lower it."""
+    fits = []
+    for probability, ellipse in ((maps[0], pupil), (maps[1], limbus)):
+        disc = ellipse.cover(*MAP_GRID)
+        fits.append(np.minimum(probability, disc).sum() / np.maximum(probability, disc).sum())
+    return float(min(fits))

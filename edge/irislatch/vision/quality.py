@@ -6,7 +6,7 @@ import numpy as np
 
 from irislatch.errors import Reason
 from irislatch.template import Template
-from irislatch.vision.circles import Boundaries
+from irislatch.vision.boundaries import Boundaries
 from irislatch.vision.focus import PupilEdge, texture
 from irislatch.vision.pyramid import Pyramid
 from irislatch.vision.unwrap import OFF_FRAME

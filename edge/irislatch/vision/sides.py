@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from irislatch.errors import CaptureRejected, Eye
-from irislatch.vision.circles import Boundaries
+from irislatch.vision.boundaries import Boundaries
 from irislatch.vision.locate import Locator, Sighting, View, locate, spot, zoom_in
 from irislatch.vision.pyramid import Pyramid
 
@@ -18,7 +18,7 @@ def find_eyes(
         first = locate(frame, locator, glance_size, near)
     except CaptureRejected:
         return {}
-    x, y, radius = first.boundaries.iris
+    x, y, radius = first.boundaries.iris[:3]
     for side in (-1, 1):
         if 0 < x + side * (EYE_SPACING - 1) * radius < frame.width:
             beside = View(x + side * EYE_SPACING * radius, y, 8 * radius)

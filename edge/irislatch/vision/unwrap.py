@@ -5,7 +5,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from irislatch.vision.circles import Boundaries
+from irislatch.vision.boundaries import Boundaries
 from irislatch.vision.pyramid import Pyramid
 
 OFF_FRAME = 0  # reserved, so that the networks can tell "not seen" from black
@@ -17,17 +17,18 @@ def strip_points(boundaries: Boundaries, shape: tuple[int, int]) -> tuple[np.nda
     The seam lies under the upper lid, where it costs least.
     """
     blend, ring = _strip_grid(shape)
-    circles = blend @ np.array(boundaries, np.float32)
-    x, y = circles @ ring
+    ends = np.array([(each.x, each.y, *each.matrix()) for each in boundaries], np.float32)
+    x, y = blend @ (ends @ ring)
     return x, y
 
 
 @cache
 def _strip_grid(shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's blend of the two circles, and what turns a circle into its points' x and y."""
+    """Each row's blend of the two ellipses, and what turns an ellipse into its points' x and y."""
     outward, turn = ((np.arange(count) + 0.5) / count for count in shape)
-    ones, angle = np.ones_like(turn), 2 * np.pi * turn
-    ring = [[ones, 0 * ones, np.sin(angle)], [0 * ones, ones, -np.cos(angle)]]
+    one, zero = np.ones_like(turn), np.zeros_like(turn)
+    right, down = np.sin(2 * np.pi * turn), -np.cos(2 * np.pi * turn)
+    ring = [[one, zero, right, down, zero], [zero, one, zero, right, down]]
     return np.stack([1 - outward, outward], 1).astype(np.float32), np.array(ring, np.float32)
 
 

@@ -46,12 +46,21 @@ def soften(layer: np.ndarray, sigma: float) -> np.ndarray:
     return cv2.GaussianBlur(to_levels(layer), (0, 0), sigma)
 
 
-def relight(rng: Generator, image: np.ndarray, strength: float) -> np.ndarray:
-    """Change the gamma, the exposure and the direction of the light."""
+def relight(
+    rng: Generator,
+    image: np.ndarray,
+    strength: float,
+    places: tuple[np.ndarray, np.ndarray] | None = None,
+) -> np.ndarray:
+    """Change the gamma, the exposure and the direction of the light.
+
+    `places` says where the pixels lie in the frame, from -0.5 to 0.5, if not as in the image.
+    """
     height, width = image.shape
     x, y = pixel_grid(width, height)
+    x, y = places or (x / width - 0.5, y / height - 0.5)
     right, down = rng.normal(0, 0.5 * strength, 2).tolist()
-    light = np.exp(right * (x / width - 0.5)) * np.exp(down * (y / height - 0.5))
+    light = np.exp(right * x) * np.exp(down * y)
     gamma, exposure = np.exp(rng.normal(0, (0.35 * strength, 0.25 * strength))).tolist()
     lit = cv2.pow(image.clip(1e-3, None), gamma) * light
     return lit * min(exposure, BRIGHTEST_MEAN / float(lit.mean()))

@@ -15,15 +15,16 @@ from PIL import Image
 
 from irislatch.errors import CaptureRejected
 from irislatch.manifest import Sample, read_manifest, write_manifest
+from irislatch.vision.boundaries import Ellipse
 from irislatch.vision.images import read_gray
-from irislatch.vision.locate import Locator, locate
-from irislatch.vision.pyramid import Pyramid
+from irislatch.vision.locate import Locator
 from irislatch_trainer.augment import log_uniform
-from irislatch_trainer.labels import map_images
+from irislatch_trainer.labels import labeled_eye, map_images
 from irislatch_trainer.run import Run
 
 RADII = 42, 64  # of the iris, in pixels
 SHOTS_PER_EYE = 5
+KEPT_SIDEWAYS, KEPT_UPRIGHT = 2.0, 1.6  # iris radii from its center; a face stays out of the run
 
 
 def distant_camera(
@@ -38,10 +39,11 @@ def distant_camera(
     def copy(index: int) -> Sample | None:
         image, path = read_gray(chosen[index].path), run.folder / name / f"{index}.png"
         try:
-            radius = locate(Pyramid(image), locator).boundaries.iris.radius
+            iris = labeled_eye(image, chosen[index], locator).boundaries.iris
         except CaptureRejected:
             return None
-        distant = move_away(np.random.default_rng([run.seed, index]), image, radius)
+        rng = np.random.default_rng([run.seed, index])
+        distant = move_away(rng, _eye_alone(image, iris), iris.radius)
         Image.fromarray(distant).save(path)
         return replace(chosen[index], path=path, mask=None, boundaries=None)
 
@@ -51,6 +53,15 @@ def distant_camera(
         write_manifest(path, filter(None, copies))
 
     return read_manifest(run.cached(f"{name}.csv", write), "train", may_be_empty=True)
+
+
+def _eye_alone(frame: np.ndarray, iris: Ellipse) -> np.ndarray:
+    def around(middle: float, reach: float) -> slice:
+        return slice(
+            max(round(middle - reach * iris.radius), 0), round(middle + reach * iris.radius)
+        )
+
+    return frame[around(iris.y, KEPT_UPRIGHT), around(iris.x, KEPT_SIDEWAYS)]
 
 
 def move_away(rng: Generator, frame: np.ndarray, iris_radius: float) -> np.ndarray:

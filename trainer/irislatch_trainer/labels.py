@@ -14,8 +14,9 @@ from irislatch.manifest import Sample
 from irislatch.parallel import Item, Result, on_all_cores
 from irislatch.vision.boundaries import Boundaries, Ellipse
 from irislatch.vision.images import read_gray, read_mask
-from irislatch.vision.locate import MAP_SIZE, Locator, Sighting, locate
+from irislatch.vision.locate import GLANCE_SIZE, MAP_SIZE, Locator, Sighting, locate
 from irislatch.vision.pyramid import Pyramid
+from irislatch.vision.sides import find_labeled_eye
 from irislatch_trainer.circle_fit import fit_boundaries
 
 AGREEMENT = 0.04  # of the iris radius
@@ -48,6 +49,13 @@ def model_label(sample: Sample, locator: Locator, mask_path: Path) -> Sample | N
     Image.fromarray(predicted_mask(sighting, image.shape)).save(mask_path, compress_level=1)
     boundaries = Boundaries(*(Ellipse(*circle) for circle in middle.tolist()))
     return replace(sample, mask=sample.mask or mask_path, boundaries=boundaries)
+
+
+def labeled_eye(image: np.ndarray, sample: Sample, locator: Locator) -> Sighting:
+    """Of a frame with both eyes, the one that the manifest names."""
+    if not (sighting := find_labeled_eye(Pyramid(image), locator, GLANCE_SIZE, sample.eye)):
+        raise CaptureRejected("no_eye")
+    return sighting
 
 
 def predicted_mask(sighting: Sighting, shape: tuple[int, ...]) -> np.ndarray:

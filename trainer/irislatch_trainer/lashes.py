@@ -8,6 +8,25 @@ from irislatch_trainer.augment import log_uniform, soften
 
 SUBPIXEL_BITS = 4
 ALONG = np.linspace(0, 1, 5)[:, None]
+CANVAS, CANVAS_RADIUS = 192, 80  # pixels: the side of a picture to draw on, and its iris's radius
+
+
+def lashes_at(rng: Generator, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The opacity of lashes and of their low lid, at points in iris radii from the iris's center."""
+    top, arch, slope = rng.uniform(-0.7, -0.05), rng.uniform(0.05, 0.25), rng.normal(0, 0.08)
+
+    def edge(across: np.ndarray) -> np.ndarray:
+        return top + across * (slope + arch * across)
+
+    middle = CANVAS / 2
+    lid = middle + CANVAS_RADIUS * edge((np.arange(CANVAS) - middle) / CANVAS_RADIUS)
+    canvas = hanging_lashes(rng, lid, CANVAS, CANVAS_RADIUS)
+    lashes = cv2.remap(
+        canvas, middle + CANVAS_RADIUS * x, middle + CANVAS_RADIUS * y, cv2.INTER_LINEAR
+    )
+    below = y - edge(x)
+    shadow = rng.uniform(0, 0.6) * np.exp(-np.abs(below) / rng.uniform(0.04, 0.25))
+    return 1 - (1 - lashes) * (1 - shadow), np.clip(0.5 - below / 0.03, 0, 1)
 
 
 def hanging_lashes(rng: Generator, lid: np.ndarray, rows: int, radius: float) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The three networks. Each is a small U-Net that TensorRT and ONNX Runtime both run well."""
+"""The four networks. Each is a small U-Net that TensorRT and ONNX Runtime both run well."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -6,6 +6,8 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+
+from irislatch.vision.surround import IRIS_ROWS
 
 STRIP_SHAPE = (64, 512)
 MASK_SHAPE = (32, 256)
@@ -90,6 +92,37 @@ class FeatNet(nn.Module):
         return 2 * value * trust.sigmoid()
 
 
+class GuardNet(nn.Module):
+    """From a surround to two maps of its iris, at an eighth of its size.
+
+    One is the logit of the share of the detail there that is not the eye's own. The other is the
+    cosine of the angle from there to the top of the eye.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.fine = nn.Sequential(
+            convolution(2, 16, kernel=5, stride=2),
+            convolution(16, 16, stride=2),
+            Residual(16),
+            convolution(16, 32, stride=2),
+            Residual(32),
+        )
+        self.coarse = nn.Sequential(convolution(32, 48, stride=2), Residual(48))
+        self.whole = nn.Sequential(nn.Conv2d(48, 48, 1), nn.ReLU(), nn.Conv2d(48, 32, 1))
+        self.narrow = nn.Conv2d(48, 32, 1)
+        self.up = Residual(32)
+        self.head = nn.Conv2d(32, 2, 1)
+
+    def forward(self, detail: Tensor, shading: Tensor) -> Tensor:
+        fine = self.fine(wrapped(torch.cat([detail, shading], dim=1)))
+        coarse = self.coarse(fine)
+        # A pattern too faint to see in any one place still shows over the whole ring.
+        context = self.narrow(coarse) + self.whole(functional.adaptive_avg_pool2d(coarse, 1))
+        maps = self.head(self.up(fine + functional.interpolate(context, scale_factor=2.0)))
+        return maps[..., IRIS_ROWS.start // 8 : IRIS_ROWS.stop // 8, WRAP // 8 : -WRAP // 8]
+
+
 def visible_iris(mask_net: nn.Module, strip: Tensor) -> Tensor:
     """MaskNet's probabilities, with nothing visible where the frame ended."""
     logits = mask_net(strip)
@@ -114,5 +147,8 @@ def standardize(image: Tensor, weight: Tensor) -> Tensor:
 def around(unet: UNet, strip: Tensor, weight: Tensor) -> Tensor:
     """Run a U-Net on a strip as on a ring. One wide wrap is cheaper than one at every layer."""
     ring = torch.cat([standardize(strip, weight), weight], dim=1)
-    wrapped = torch.cat([ring[..., -WRAP:], ring, ring[..., :WRAP]], dim=3)
-    return unet(wrapped)[..., WRAP // 4 : -WRAP // 4]
+    return unet(wrapped(ring))[..., WRAP // 4 : -WRAP // 4]
+
+
+def wrapped(ring: Tensor) -> Tensor:
+    return torch.cat([ring[..., -WRAP:], ring, ring[..., :WRAP]], dim=3)

@@ -1,6 +1,7 @@
 """What a run trains, and for how long."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 
 @dataclass(frozen=True)
@@ -8,6 +9,7 @@ class Schedule:
     steps: int
     batch: int  # images; for FeatNet, eyes
     learning_rate: float
+    optimizer: Literal["adamw", "muon"] = "adamw"
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Recipe:
     locator: LocatorPlan | None
     mask_net: Schedule | None
     feat_net: Schedule
+    guard: Schedule | None = None
 
     @property
     def from_nothing(self) -> bool:
@@ -34,7 +37,7 @@ class Recipe:
 
 RECIPES = {
     "default": Recipe(
-        architecture="default",
+        architecture="elliptical",
         rendered_eyes=500,
         locator=LocatorPlan(Schedule(3000, 32, 5e-3), 4000, Schedule(6500, 32, 3e-3)),
         mask_net=Schedule(2000, 24, 8e-3),
@@ -42,7 +45,7 @@ RECIPES = {
     ),
     # The same from nothing, sized for one camera and a hundred or so people.
     "site": Recipe(
-        architecture="default",
+        architecture="elliptical",
         rendered_eyes=500,
         locator=LocatorPlan(Schedule(2400, 32, 5e-3), 4000, Schedule(2400, 32, 3e-3)),
         mask_net=Schedule(1200, 24, 8e-3),
@@ -71,7 +74,7 @@ RECIPES = {
     ),
     # For checking a manifest and an installation. Its weights are not fit for use.
     "quick": Recipe(
-        architecture="default",
+        architecture="elliptical",
         rendered_eyes=24,
         locator=LocatorPlan(Schedule(300, 16, 8e-3), 50, Schedule(100, 16, 3e-3)),
         mask_net=Schedule(80, 8, 1e-2),

@@ -17,10 +17,12 @@ from torch.utils.data import DataLoader, Dataset
 
 from irislatch.errors import IrisError
 from irislatch.files import whole_file, whole_path
+from irislatch_trainer.muon import Muon
 from irislatch_trainer.recipe import Schedule
 from irislatch_trainer.team import Team
 
 CHECKPOINT_SECONDS = 30
+OPTIMIZERS = {"adamw": torch.optim.AdamW, "muon": Muon}
 Item = TypeVar("Item")
 DrawBatch = Callable[[np.random.Generator, int], tuple[np.ndarray, ...]]
 
@@ -76,7 +78,7 @@ class Run:
         """Train `network` in place, from the stage's checkpoint if there is one."""
         network.to(self.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
         network.requires_grad_(True)
-        optimizer = torch.optim.AdamW(network.parameters(), weight_decay=0.03)
+        optimizer = OPTIMIZERS[schedule.optimizer](network.parameters(), weight_decay=0.03)
         path, start = self.folder / f"{name}.pt", 0
         if path.exists():
             saved = torch.load(path, self.device, weights_only=True)

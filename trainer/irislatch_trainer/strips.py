@@ -1,23 +1,34 @@
 """Every training image, unwrapped once by the trained locator, as the device would."""
 
 import hashlib
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from numpy.random import Generator
 
-from irislatch.errors import CaptureRejected
+from irislatch.errors import CaptureRejected, IrisError
 from irislatch.manifest import Sample
+from irislatch.vision.boundaries import Outline
 from irislatch.vision.images import read_gray, read_mask
-from irislatch.vision.locate import Locator, locate
+from irislatch.vision.locate import Locator, Sighting, zoom_in
 from irislatch.vision.pyramid import Pyramid
+from irislatch.vision.surround import SURROUND_SHAPE, unwrap_surround
 from irislatch.vision.unwrap import unwrap, unwrap_mask
 from irislatch_trainer.augment import spoil
-from irislatch_trainer.labels import map_images, predicted_mask
+from irislatch_trainer.cameras import shares
+from irislatch_trainer.labels import labeled_eye, map_images, predicted_mask
 from irislatch_trainer.networks import MASK_SHAPE, STRIP_SHAPE
 from irislatch_trainer.run import Run
 
 RECORD = np.dtype(
-    [("eye", np.int64), ("strip", np.uint8, STRIP_SHAPE), ("mask", np.uint8, MASK_SHAPE)]
+    [
+        ("eye", np.int64),
+        ("dilation", np.float32),  # the pupil's radius over the iris's
+        ("strip", np.uint8, STRIP_SHAPE),
+        ("mask", np.uint8, MASK_SHAPE),
+        ("surround", np.uint8, SURROUND_SHAPE),
+    ]
 )
 NOT_FOUND = -1
 SPOIL_EVERY = 6
@@ -33,63 +44,77 @@ class Strips:
         self.found = np.flatnonzero(eyes != NOT_FOUND)
         by_eye = self.found[eyes[self.found].argsort(kind="stable")]
         groups = np.split(by_eye, np.flatnonzero(np.diff(eyes[by_eye])) + 1)
+        self.dilations = np.array(self.records["dilation"])
         self.eyes = [group for group in groups if len(group) > 1]
 
     def __reduce__(self) -> tuple[type["Strips"], tuple[Path]]:
         return Strips, (self._path,)  # a loader process maps the file, and copies nothing
 
 
-def unwrap_camera(run: Run, number: int, samples: list[Sample], locator: Locator) -> Strips:
-    return _unwrap_all(run, f"strips-{number}", samples, range(len(samples)), locator, None)
+def mix_cameras(rng: Generator, cameras: list[Strips], size: int) -> list[tuple[Strips, int]]:
+    """Every batch holds the cameras in the same shares, so that batch norm learns no camera."""
+    sizes = [len(camera.found) for camera in cameras]
+    if not any(sizes):
+        raise IrisError("The locator finds no eye in the training images; train it for longer")
+    edges = np.floor(size * shares(sizes).cumsum() + rng.uniform(0.01, 0.99)).astype(int)
+    return list(zip(cameras, np.diff(edges, prepend=0).tolist(), strict=True))
 
 
-def unwrap_spoiled(run: Run, number: int, samples: list[Sample], locator: Locator) -> Strips:
-    """Some of the images again, blurred past use.
+@dataclass(frozen=True)
+class Unwrapper:
+    run: Run
+    locator: Locator
+    outline: Outline
 
-    The blur comes before unwrapping, because what such captures share comes from outside the
-    strip: the pupil, the lids and the glints all bleed into it.
-    """
-    rows = range(0, len(samples), SPOIL_EVERY)
-    return _unwrap_all(run, f"spoiled-{number}", samples, rows, locator, run.seed)
+    def camera(self, number: int, samples: list[Sample]) -> Strips:
+        return self._unwrap_all(f"strips-{number}", samples, range(len(samples)), spoiled=False)
 
+    def spoiled(self, number: int, samples: list[Sample]) -> Strips:
+        """Some of the images again, blurred past use.
 
-def _unwrap_all(
-    run: Run,
-    name: str,
-    samples: list[Sample],
-    rows: range,
-    locator: Locator,
-    spoil_seed: int | None,
-) -> Strips:
-    def to_record(row: int) -> tuple[int, np.ndarray | int, np.ndarray | int]:
-        sample, image = samples[row], read_gray(samples[row].path)
-        try:
-            if spoil_seed is not None:
-                radius = locate(Pyramid(image), locator).boundaries.iris.radius
-                image = spoil(np.random.default_rng([spoil_seed, row]), image, radius)
-            return _eye_number(sample), *_unwrap(image, sample.mask, locator)
-        except CaptureRejected:
-            return NOT_FOUND, 0, 0
+        The blur comes before unwrapping, because what such captures share comes from outside the
+        strip: the pupil, the lids and the glints all bleed into it.
+        """
+        rows = range(0, len(samples), SPOIL_EVERY)
+        return self._unwrap_all(f"spoiled-{number}", samples, rows, spoiled=True)
 
-    def write(path: Path) -> None:
-        records = np.lib.format.open_memmap(path, "w+", RECORD, (len(rows),))
-        for place, record in enumerate(run.track(map_images(to_record, rows), len(rows), name)):
-            records[place] = record
-        records.flush()
+    def _unwrap_all(self, name: str, samples: list[Sample], rows: range, spoiled: bool) -> Strips:
+        def to_record(row: int) -> tuple[object, ...]:
+            sample, image = samples[row], read_gray(samples[row].path)
+            try:
+                sighting = labeled_eye(image, sample, self.locator)
+                if spoiled:
+                    rng, near = np.random.default_rng([self.run.seed, row]), sighting.boundaries
+                    image = spoil(rng, image, near.iris.radius)
+                    sighting = zoom_in(Pyramid(image), self.locator, near.iris)
+            except CaptureRejected:
+                return NOT_FOUND, 0, 0, 0, 0
+            return self._record(sample, image, sighting)
 
-    return Strips(run.cached(f"{name}.npy", write))
+        def write(path: Path) -> None:
+            records = np.lib.format.open_memmap(path, "w+", RECORD, (len(rows),))
+            unwrapped = self.run.track(map_images(to_record, rows), len(rows), name)
+            for place, record in enumerate(unwrapped):
+                records[place] = record
+            records.flush()
+
+        return Strips(self.run.cached(f"{name}.npy", write))
+
+    def _record(self, sample: Sample, image: np.ndarray, sighting: Sighting) -> tuple[object, ...]:
+        frame, boundaries = Pyramid(image), sighting.boundaries.drawn_as(self.outline)
+        if sample.mask:
+            mask = read_mask(sample.mask, image.shape)
+        else:
+            mask = predicted_mask(sighting, image.shape)
+        return (
+            _eye_number(sample),
+            boundaries.pupil.radius / boundaries.iris.radius,
+            unwrap(frame, boundaries, STRIP_SHAPE),
+            unwrap_mask(mask, boundaries, MASK_SHAPE),
+            unwrap_surround(frame, boundaries),
+        )
 
 
 def _eye_number(sample: Sample) -> int:
     """The same in every camera that shows this eye."""
     return int.from_bytes(hashlib.sha256(repr(sample.identity).encode()).digest()[:7], "big")
-
-
-def _unwrap(
-    image: np.ndarray, mask_path: Path | None, locator: Locator
-) -> tuple[np.ndarray, np.ndarray]:
-    frame = Pyramid(image)
-    sighting = locate(frame, locator)
-    mask = read_mask(mask_path, image.shape) if mask_path else predicted_mask(sighting, image.shape)
-    mask = unwrap_mask(mask, sighting.boundaries, MASK_SHAPE)
-    return unwrap(frame, sighting.boundaries, STRIP_SHAPE), mask

@@ -17,13 +17,14 @@ from irislatch.synthetic.dataset import render_samples
 from irislatch_trainer.architectures import ARCHITECTURES
 from irislatch_trainer.cameras import hold_out
 from irislatch_trainer.distant import distant_camera
+from irislatch_trainer.guard_batches import GuardBatches, guard_loss
 from irislatch_trainer.labels import as_locator
 from irislatch_trainer.locator_stages import train_locator
-from irislatch_trainer.networks import LocatorNet, visible_iris
+from irislatch_trainer.networks import GuardNet, LocatorNet, visible_iris
 from irislatch_trainer.recipe import Recipe, Schedule
 from irislatch_trainer.run import Run
 from irislatch_trainer.strip_batches import EyeBatches, MaskBatches
-from irislatch_trainer.strips import unwrap_camera, unwrap_spoiled
+from irislatch_trainer.strips import Unwrapper
 from irislatch_trainer.team import joined
 from irislatch_trainer.weights import WEIGHTS, Weights, fingerprint
 
@@ -68,15 +69,18 @@ def _train(run: Run, manifests: Sequence[Path], recipe: Recipe, base: str | Path
         train_locator(run, recipe.locator, weights.locator, cameras)
     locator = as_locator(weights.locator, run.device)
     hardened = weights.architecture.hardened
-    spoiled = [unwrap_spoiled(run, n, each, locator) for n, each in enumerate(cameras) if hardened]
+    unwrapper = Unwrapper(run, locator, weights.architecture.outline)
+    spoiled = [unwrapper.spoiled(n, each) for n, each in enumerate(cameras) if hardened]
     if hardened:
         for number, (_, held_out) in enumerate(splits):
             distant_camera(run, f"held-out-{number}-distant", held_out, locator, DISTANT_EYES)
         cameras.append(distant_camera(run, "distant", real, locator, DISTANT_EYES))
-    strips = [unwrap_camera(run, n, each, locator) for n, each in enumerate(cameras) if each]
+    strips = [unwrapper.camera(n, each) for n, each in enumerate(cameras) if each]
     if recipe.mask_net:
         _train_mask_net(run, recipe.mask_net, weights.mask_net, MaskBatches(strips, hardened))
     _train_feat_net(run, recipe.feat_net, weights, EyeBatches(strips, spoiled, hardened))
+    if recipe.guard:
+        weights = replace(weights, guard=_new_guard(run, recipe.guard, GuardBatches(strips)))
     run.cached(WEIGHTS, weights.save)
 
 
@@ -108,13 +112,24 @@ def _train_mask_net(
 
 def _train_feat_net(run: Run, schedule: Schedule, weights: Weights, batches: EyeBatches) -> None:
     design = weights.architecture
+    loss_of = design.loss(design)
 
     def loss(strips: Tensor, eyes: Tensor) -> Tensor:
         visible = visible_iris(weights.mask_net, strips)[:, :1].float()
         seen = functional.adaptive_avg_pool2d(visible, design.code_shape[1:]) > 0.5
-        return design.loss(design, weights.feat_net(strips, visible).float(), seen.float(), eyes)
+        return loss_of(weights.feat_net(strips, visible).float(), seen.float(), eyes)
 
-    run.fit("feat-net", weights.feat_net, schedule, batches, loss)
+    run.fit("feat-net", nn.ModuleList([weights.feat_net, loss_of]), schedule, batches, loss)
+
+
+def _new_guard(run: Run, schedule: Schedule, batches: GuardBatches) -> nn.Module:
+    guard = run.new(GuardNet)
+
+    def loss(detail: Tensor, shading: Tensor, *targets: Tensor) -> Tensor:
+        return guard_loss(guard(detail, shading).float(), *targets)
+
+    run.fit("guard", guard, schedule, batches, loss)
+    return guard
 
 
 def _rendered_camera(run: Run, eyes: int) -> list[Sample]:

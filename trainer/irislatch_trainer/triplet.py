@@ -5,18 +5,26 @@ from torch import Tensor
 from torch.nn import functional
 
 SHARPNESS = 5  # of the soft bits' two steps
-MARGIN = 0.12
+MARGIN = 0.07
 HINGE_SLOPE = 24
-IMPOSTOR_FOCUS = 100
+IMPOSTOR_FOCUS = 150
 NEGATIVES_PER_PAIR = 5
+SoftTemplates = tuple[Tensor, Tensor]  # bits and masks
 
 
 def correlate(maps: Tensor, others: Tensor, max_shift: int) -> Tensor:
     """[shift, i, j]: the sum of maps[i], turned by that shift, times others[j]."""
-    turned, fixed = (torch.fft.rfft(each.flatten(1, 2)).permute(2, 0, 1) for each in (maps, others))
+    columns = maps.shape[-1]
+    turned, fixed = (
+        torch.fft.rfft(each.flatten(1, -2)).permute(2, 0, 1) for each in (maps, others)
+    )
     spectrum = turned.conj().contiguous() @ fixed.contiguous().transpose(1, 2)
+    # So few shifts are wanted that a product with their waves beats an inverse transform.
     shifts = torch.arange(-max_shift, max_shift + 1, device=maps.device)
-    return torch.fft.irfft(spectrum, maps.shape[-1], dim=0)[shifts]
+    units = torch.eye(len(spectrum), device=maps.device)
+    waves = torch.fft.irfft(torch.cat([units + 0j, units * 1j]), columns)[:, shifts]
+    with torch.autocast(maps.device.type, enabled=False):
+        return torch.tensordot(waves, torch.cat([spectrum.real, spectrum.imag]), dims=([0], [0]))
 
 
 def feature_distances(features: Tensor, mask: Tensor, max_shift: int) -> Tensor:
@@ -44,7 +52,7 @@ def extended_triplet_loss(
     return (distances[anchors, positives] - distances[anchors, negatives] + margin).relu().mean()
 
 
-def soft_template(features: Tensor, seen: Tensor, fragile_band: float) -> tuple[Tensor, Tensor]:
+def soft_template(features: Tensor, seen: Tensor, fragile_band: float) -> SoftTemplates:
     """The runtime's `binarize`, made smooth: bits from -1 to 1, and a mask from 0 to 1."""
     row_mean = (features * seen).sum(3, keepdim=True) / seen.sum(3, keepdim=True).clamp(min=1)
     centered = features - row_mean
@@ -54,19 +62,22 @@ def soft_template(features: Tensor, seen: Tensor, fragile_band: float) -> tuple[
     return one - zero, one + zero
 
 
-def code_distances(bits: Tensor, mask: Tensor, max_shift: int, full_overlap: int) -> Tensor:
-    """The matcher's distance between every two soft templates."""
-    agreement = correlate(bits, bits, max_shift)
-    overlap = correlate(mask, mask, max_shift).clamp(min=1)
+def code_distances(
+    templates: SoftTemplates, others: SoftTemplates, max_shift: int, full_overlap: int
+) -> Tensor:
+    """The matcher's distance from each of the templates to each of the others."""
+    agreement = correlate(templates[0], others[0], max_shift)
+    overlap = correlate(templates[1], others[1], max_shift).clamp(min=1)
     return (0.5 - 0.5 * agreement / (overlap * overlap.clamp(min=full_overlap)).sqrt()).amin(0)
 
 
-def nearest_impostor_loss(distances: Tensor, eyes: Tensor) -> Tensor:
-    """Every genuine pair against the batch's nearest impostors, whoever their anchor is.
+def nearest_impostor_loss(distances: Tensor, eyes: Tensor, more_impostors: Tensor) -> Tensor:
+    """Every genuine pair against the nearest impostors, whoever their anchor is.
 
     One threshold serves all users, so a pair must beat all impostors and not only its own.
     """
     pairs = torch.ones_like(distances, dtype=torch.bool).triu(1)
     same = eyes[:, None] == eyes
-    nearest = -(-IMPOSTOR_FOCUS * distances[pairs & ~same]).logsumexp(0) / IMPOSTOR_FOCUS
+    impostors = torch.cat([distances[pairs & ~same], more_impostors])
+    nearest = -(-IMPOSTOR_FOCUS * impostors).logsumexp(0) / IMPOSTOR_FOCUS
     return functional.softplus(HINGE_SLOPE * (distances[pairs & same] - nearest + MARGIN)).mean()

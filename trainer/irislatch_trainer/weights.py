@@ -10,7 +10,7 @@ from torch import nn
 
 from irislatch.errors import IrisError
 from irislatch_trainer.architectures import ARCHITECTURES, Architecture
-from irislatch_trainer.networks import LocatorNet
+from irislatch_trainer.networks import GuardNet, LocatorNet
 
 WEIGHTS = "weights.pt"
 
@@ -21,6 +21,7 @@ class Weights:
     locator: nn.Module
     mask_net: nn.Module
     feat_net: nn.Module
+    guard: nn.Module | None = None  # without one, a bundle uses the default bundle's
 
     @classmethod
     def load(cls, folder: Path) -> "Weights":
@@ -31,7 +32,8 @@ class Weights:
         try:
             saved = torch.load(folder / WEIGHTS, "cpu", weights_only=True)
             design = ARCHITECTURES[saved["architecture"]]
-            weights = cls(design, LocatorNet(), design.mask_net(), design.feat_net())
+            guard = GuardNet() if saved.get("has_guard") else None
+            weights = cls(design, LocatorNet(), design.mask_net(), design.feat_net(), guard)
             weights.networks.load_state_dict(saved["state"])
         except (pickle.UnpicklingError, RuntimeError, KeyError, EOFError, OSError) as error:
             raise IrisError(f"{folder / WEIGHTS} is damaged, or from another release") from error
@@ -40,12 +42,14 @@ class Weights:
 
     @property
     def networks(self) -> nn.ModuleList:
-        return nn.ModuleList([self.locator, self.mask_net, self.feat_net])
+        guards = [] if self.guard is None else [self.guard]
+        return nn.ModuleList([self.locator, self.mask_net, self.feat_net, *guards])
 
     def save(self, path: Path) -> None:
         state = {name: each.cpu().contiguous() for name, each in self.networks.state_dict().items()}
         with path.open("wb") as file:  # given a path, torch would write its name into the file
-            torch.save({"architecture": self.architecture.name, "state": state}, file)
+            contents = {"architecture": self.architecture.name, "has_guard": self.guard is not None}
+            torch.save(contents | {"state": state}, file)
 
 
 def fingerprint(network: nn.Module) -> str:

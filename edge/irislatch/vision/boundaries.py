@@ -62,7 +62,10 @@ class Boundaries(NamedTuple):
     @property
     def aspect(self) -> float:
         """Of the stretch that both share. A pupil alone may be oval in an eye that looks ahead."""
-        wide, slant = (self.pupil.wide + self.iris.wide) / 2, (self.pupil.slant + self.iris.slant) / 2
+        wide, slant = (
+            (self.pupil.wide + self.iris.wide) / 2,
+            (self.pupil.slant + self.iris.slant) / 2,
+        )
         return Ellipse(0, 0, 1, wide, slant).aspect
 
     def drawn_as(self, outline: Outline) -> "Boundaries":

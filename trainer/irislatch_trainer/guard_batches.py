@@ -1,0 +1,119 @@
+"""Batches for the guard: surrounds under overlays and covers, some of them turned."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+from torch.nn import functional
+
+from irislatch.vision.boundaries import Boundaries, Ellipse
+from irislatch.vision.maps import shrink, to_levels
+from irislatch.vision.surround import (
+    COLUMNS,
+    IRIS_ROWS,
+    SURROUND_SHAPE,
+    split_detail,
+    surround_points,
+)
+from irislatch_trainer.augment import degrade, glints, log_uniform, relight
+from irislatch_trainer.covers import Cover
+from irislatch_trainer.lashes import lashes_at
+from irislatch_trainer.overlays import Overlay, band
+from irislatch_trainer.strips import Strips, mix_cameras
+
+MAP_SHAPE = (5, COLUMNS // 8)  # of the guard's maps, over the iris alone
+IRIS_SHAPE = (IRIS_ROWS.stop - IRIS_ROWS.start, COLUMNS)
+ANGLES = (np.arange(MAP_SHAPE[1]) + 0.5) * (2 * np.pi / MAP_SHAPE[1])
+FINE_WEIGHT = 0.2  # FeatNet also sees what is finer than its code, though less
+TURN_WEIGHT = 0.2
+
+
+@dataclass
+class GuardBatches:
+    cameras: list[Strips]
+
+    def __call__(self, rng: Generator, size: int) -> tuple[np.ndarray, ...]:
+        """The two inputs; the foreign share of each place, and its weight; and where up is."""
+        examples = [
+            _example(rng, record)
+            for camera, count in mix_cameras(rng, self.cameras, size)
+            for record in camera.records[rng.choice(camera.found, count)]
+        ]
+        return tuple(np.array(part, np.float32)[:, None] for part in zip(*examples, strict=True))
+
+
+def guard_loss(maps: Tensor, foreign: Tensor, weight: Tensor, upward: Tensor) -> Tensor:
+    logits, up = maps.chunk(2, dim=1)
+    entropy = functional.binary_cross_entropy_with_logits(logits, foreign, reduction="none")
+    # Decisions go by the mean over the iris, so that must be right too.
+    total = weight.sum((2, 3)) + 1
+    found, true = (((each * weight).sum((2, 3)) / total) for each in (logits.sigmoid(), foreign))
+    mean_error = (torch.sqrt(found + 0.02) - torch.sqrt(true + 0.02)) ** 2
+    turn_error = (up.mean(2, keepdim=True) - upward) ** 2
+    return (entropy * weight).mean() + mean_error.mean() + TURN_WEIGHT * turn_error.mean()
+
+
+def _example(rng: Generator, record: np.ndarray) -> tuple[np.ndarray, ...]:
+    iris = Ellipse(0, 0, 1)
+    x, y = surround_points(Boundaries(iris._replace(radius=float(record["dilation"])), iris))
+    image, visible = to_levels(record["surround"]), shrink(to_levels(record["mask"]), IRIS_SHAPE)
+    in_frame = image > 0
+    image = _another_eye(rng, image, visible, x, y)
+
+    turn = int(rng.integers(COLUMNS)) if rng.random() < 0.25 else 0
+    step = int(rng.choice([-1, 1]))  # a mirror keeps 12 o'clock where it is
+    image, visible, in_frame = (np.roll(m[:, ::step], turn, 1) for m in (image, visible, in_frame))
+    upward = np.cos(ANGLES - 2 * np.pi * turn / COLUMNS)[None]
+
+    foreign, weight = np.zeros(MAP_SHAPE, np.float32), shrink(visible, MAP_SHAPE)
+    kind = rng.random()
+    if kind < 0.62:
+        image, foreign = _overlaid(rng, image, visible, Overlay.random(rng, x, y))
+    elif kind < 0.7:
+        cover = Cover.random(rng, x, y)
+        image = cover.over(image, _tone(image, visible))
+        foreign = (2 * shrink(cover.opacity[IRIS_ROWS], MAP_SHAPE)).clip(0, 1)
+    surround = (255 * image).round().clip(1, 255).astype(np.uint8) * in_frame
+    return (*split_detail(surround), foreign, weight, upward)
+
+
+def _another_eye(
+    rng: Generator, image: np.ndarray, visible: np.ndarray, x: np.ndarray, y: np.ndarray
+) -> np.ndarray:
+    """All that may differ in an innocent picture, so that the guard does not take it for foreign."""
+    if rng.random() < 0.25:  # a light iris has deep crypts, and a dark one almost none
+        iris = image[IRIS_ROWS]
+        detail = (iris - cv2.blur(iris, (25, 5))) * cv2.blur(visible**4, (9, 9))
+        iris += (log_uniform(rng, 0.6, 4) - 1) * detail
+    if rng.random() < 0.15:
+        image = image * (1 - lashes_at(rng, x, y)[0])
+    if rng.random() < 0.15:
+        image = image + rng.uniform(0.3, 1.2) * glints(
+            rng, SURROUND_SHAPE, int(rng.integers(1, 5)), 9
+        )
+    image = relight(rng, image, 0.6, (x / 3, y / 3))
+    if rng.random() < 0.5:
+        image = degrade(rng, image, blur=1.5, noise=0.025)
+    return image * (log_uniform(rng, 0.2, 1) if rng.random() < 0.1 else 1)
+
+
+def _overlaid(
+    rng: Generator, image: np.ndarray, visible: np.ndarray, overlay: Overlay
+) -> tuple[np.ndarray, np.ndarray]:
+    """The image under it, and its share of the detail at each place of the iris."""
+    own = band(image)[IRIS_ROWS]
+    own = np.abs(own - np.median(own[:, ::4], axis=1, keepdims=True))[visible > 0.9]
+    spread = 1.5 * float(np.median(own[::3])) + 0.2 / 255 if len(own) else 0.02
+    strength = spread * log_uniform(rng, 0.25, rng.choice([2.5, 15], p=[0.6, 0.4]))
+    shown = (image + overlay.change(image, _tone(image, visible), strength)).clip(0, 1)
+    change = shown - image.clip(0, 1)
+    energy = band(change) ** 2 + (FINE_WEIGHT * (change - cv2.blur(change, (3, 3)))) ** 2
+    local = shrink(cv2.blur(energy, (13, 7))[IRIS_ROWS], MAP_SHAPE)
+    return shown, local / (local + spread**2)
+
+
+def _tone(image: np.ndarray, visible: np.ndarray) -> float:
+    return float((image[IRIS_ROWS] * visible).sum() / (visible.sum() + 1)) + 0.01

@@ -11,16 +11,15 @@ from irislatch.decision import DEFAULT_FMR
 from irislatch.errors import CaptureRejected, Eye
 from irislatch.inference.bundle import Bundle, BundleSource
 from irislatch.inference.networks import Networks
-from irislatch.stages import Capture, Stages
+from irislatch.stages import Capture, Stages, best_of
 from irislatch.template import Template
 from irislatch.vision.binarize import binarize
 from irislatch.vision.circles import Boundaries
 from irislatch.vision.images import ImageSource, read_pictures
-from irislatch.vision.locate import Sighting
 from irislatch.vision.maps import to_levels
 from irislatch.vision.pyramid import Pyramid
 from irislatch.vision.quality import MIN_RADIUS, assess
-from irislatch.vision.sides import find_eyes
+from irislatch.vision.sides import FoundEye, sight_eyes
 from irislatch.vision.unwrap import unwrap
 
 
@@ -72,22 +71,38 @@ class Encoder:
         """A score and the ISO/IEC 29794-6 measures, for each eye."""
         return list(map(Assessment.of, self.captures(source)))
 
-    def best_capture(self, source: ImageSource) -> Capture:
-        return max(self.captures(source), key=lambda capture: capture.score)
+    def best_capture(self, source: ImageSource, eye: Eye = "unknown") -> Capture:
+        """Given the image's label, a capture of that eye, and never of its other one."""
+        return best_of(self.captures(source), eye)
 
     def captures(self, source: ImageSource) -> Iterator[Capture]:
         """Every eye of an image or an ISO record; at least one."""
         for picture in read_pictures(source):
             frame = Pyramid(picture.pixels)
-            if not (eyes := self.find(frame)):
+            found = self.describe_all(frame, self.find(frame))
+            if not found:
                 is_tiny = min(picture.pixels.shape) < 2 * MIN_RADIUS
                 yield Capture(picture.eye, "iris_too_small" if is_tiny else "no_eye")
-            for eye, sighting in eyes.items():
-                label = picture.eye if eye == "unknown" else eye
-                yield Capture(label, self.describe(frame, sighting.boundaries))
+            elif len(found) == 1 and picture.eye != "unknown":  # a record says which eye it is
+                yield Capture(picture.eye, found[0].found)
+            else:
+                yield from found
 
-    def find(self, frame: Pyramid, near: Boundaries | None = None) -> dict[Eye, Sighting]:
-        return find_eyes(frame, self.networks.locator, self.bundle.manifest.glance_size, near)
+    def find(
+        self, frame: Pyramid, near: Boundaries | None = None, expected_eyes: int = 1
+    ) -> list[FoundEye]:
+        glance_size = self.bundle.manifest.glance_size
+        return sight_eyes(frame, self.networks.locator, glance_size, near, expected_eyes)
+
+    def describe_all(self, frame: Pyramid, eyes: list[FoundEye]) -> list[Capture]:
+        """If a lone eye's side is known, then so is the side that is missing."""
+        captures = [
+            Capture(eye, self.describe(frame, sighting.boundaries), is_side_unclear)
+            for eye, sighting, is_side_unclear in eyes
+        ]
+        if len(eyes) == 1 and eyes[0].eye != "unknown":
+            captures.append(Capture("left" if eyes[0].eye == "right" else "right", "no_eye"))
+        return captures
 
     def describe(self, frame: Pyramid, boundaries: Boundaries) -> Stages:
         strip = unwrap(frame, boundaries, self.bundle.manifest.strip_shape)

@@ -1,5 +1,6 @@
 """What the encoder makes of one eye."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +29,7 @@ class Capture(NamedTuple):
 
     eye: Eye
     found: Stages | Reason
+    is_side_unclear: bool = False  # it is one of several, so the image's label may be another's
 
     def flaw(self, *, to_enroll: bool = False) -> Reason | None:
         found = self.found
@@ -42,3 +44,12 @@ class Capture(NamedTuple):
     @property
     def score(self) -> float:
         return self.found.quality.score if isinstance(self.found, Stages) else -1
+
+
+def best_of(captures: Iterable[Capture], label: Eye = "unknown") -> Capture:
+    """Given a label, the best that can be of that eye, or else `no_eye`."""
+    if label == "unknown":
+        return max(captures, key=lambda each: each.score)
+    fit = [each for each in captures if each.eye in (label, "unknown") and not each.is_side_unclear]
+    missing = Capture(label, "no_eye")
+    return max(fit, key=lambda each: (each.eye == label, each.score), default=missing)

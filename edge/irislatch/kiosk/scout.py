@@ -9,12 +9,12 @@ from irislatch.capture.sources import Frame
 from irislatch.encoder import Encoder
 from irislatch.errors import Eye, Reason
 from irislatch.identity.probe import Probe
-from irislatch.stages import Capture
 from irislatch.vision import quality
 from irislatch.vision.circles import Boundaries
 from irislatch.vision.focus import PupilEdge
 from irislatch.vision.locate import Sighting
 from irislatch.vision.pyramid import Pyramid
+from irislatch.vision.sides import FoundEye
 
 GONE_SECONDS = 0.8  # longer than any blink
 NEAR_RADIUS = 45  # a live camera can wait for more than the least that a file must have
@@ -24,15 +24,15 @@ ALL_CLEAR = np.ones((4, 64), np.float32)
 class Glimpse(NamedTuple):
     frame: Frame
     presence: int | None  # counts those who came; None while nobody is there
-    eyes: dict[Eye, Boundaries]
+    found: list[FoundEye]
     flaw: Reason | None  # None if an eye is worth encoding
 
+    @property
+    def eyes(self) -> dict[Eye, Boundaries]:
+        return {each.eye: each.sighting.boundaries for each in self.found}
+
     def probes(self, encoder: Encoder, expected_eyes: int) -> list[Probe]:
-        pyramid = Pyramid(self.frame.pixels)
-        found = [Capture(eye, encoder.describe(pyramid, where)) for eye, where in self.eyes.items()]
-        both: tuple[Eye, ...] = ("left", "right") if expected_eyes == 2 else ()
-        missing = [Capture(eye, "no_eye") for eye in both if eye not in self.eyes]
-        return list(map(Probe, found + missing))
+        return list(map(Probe, encoder.describe_all(Pyramid(self.frame.pixels), self.found)))
 
 
 class Scout:
@@ -43,19 +43,16 @@ class Scout:
 
     def look(self, frame: Frame, encoder: Encoder) -> Glimpse:
         pyramid = Pyramid(frame.pixels)
-        sightings = encoder.find(pyramid, self._near)
-        if self._expected_eyes == 2 and (alone := sightings.pop("unknown", None)):
-            sightings["right" if alone.boundaries.iris.x < pyramid.width / 2 else "left"] = alone
-        eyes = {eye: sighting.boundaries for eye, sighting in sightings.items()}
-        self._near = next(iter(eyes.values()), None)
+        found = encoder.find(pyramid, self._near, self._expected_eyes)
+        self._near = found[0].sighting.boundaries if found else None
 
         is_same_visit = frame.taken - self._seen_at <= GONE_SECONDS
-        if not eyes:
-            return Glimpse(frame, self._presence if is_same_visit else None, {}, "no_eye")
+        if not found:
+            return Glimpse(frame, self._presence if is_same_visit else None, [], "no_eye")
         self._presence += not is_same_visit
         self._seen_at = frame.taken
-        flaws = [_flaw(pyramid, sighting) for sighting in sightings.values()]
-        return Glimpse(frame, self._presence, eyes, None if None in flaws else flaws[0])
+        flaws = [_flaw(pyramid, each.sighting) for each in found]
+        return Glimpse(frame, self._presence, found, None if None in flaws else flaws[0])
 
 
 def _flaw(frame: Pyramid, sighting: Sighting) -> Reason | None:

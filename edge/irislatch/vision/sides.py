@@ -1,31 +1,79 @@
-"""Find every eye of a frame, and tell the left from the right."""
+"""Find every eye of a frame, and tell the left from the right. A side is never guessed."""
 
-from contextlib import suppress
+from typing import NamedTuple
 
-from irislatch.errors import CaptureRejected, Eye
+import numpy as np
+
+from irislatch.errors import Eye
 from irislatch.vision.circles import Boundaries
-from irislatch.vision.locate import Locator, Sighting, View, locate, spot, zoom_in
+from irislatch.vision.layout import Layout, is_close_up, side_of
+from irislatch.vision.locate import Locator, Sighting
 from irislatch.vision.pyramid import Pyramid
+from irislatch.vision.search import first_eye, with_neighbors
 
-EYE_SPACING = 10.7  # iris radii: 63 mm between the pupils, over 5.9 mm
+MAX_SLOPE = 1.0  # of the line through a pair of eyes; on a steeper one, neither is to the left
+
+
+class FoundEye(NamedTuple):
+    eye: Eye
+    sighting: Sighting
+    is_side_unclear: bool = False  # it is one of several, so the frame's label may be another's
+
+
+def sight_eyes(
+    frame: Pyramid,
+    locator: Locator,
+    glance_size: int,
+    near: Boundaries | None = None,
+    expected_eyes: int = 1,
+) -> list[FoundEye]:
+    """Every eye that was found. `near` is where a video's last frame had one."""
+    locator = _remembering_first(locator)
+    if not (first := first_eye(frame, locator, glance_size, near)):
+        return []
+    if expected_eyes == 1 and is_close_up(frame, first.boundaries.iris):
+        return [FoundEye("unknown", first)]
+    layout = Layout.around(frame, first.boundaries.iris)
+    if len(sightings := with_neighbors(frame, locator, glance_size, first, layout)) > 1:
+        return _tell_apart(sightings)
+    is_one_of_two = expected_eyes == 2 or layout.is_for_two
+    return [FoundEye(layout.side, first, is_one_of_two and layout.side == "unknown")]
 
 
 def find_eyes(
     frame: Pyramid, locator: Locator, glance_size: int, near: Boundaries | None = None
 ) -> dict[Eye, Sighting]:
-    """No eye, one of unknown side, or both. `near` is where a video's last frame had one."""
-    try:
-        first = locate(frame, locator, glance_size, near)
-    except CaptureRejected:
-        return {}
-    x, y, radius = first.boundaries.iris
-    for side in (-1, 1):
-        if 0 < x + side * (EYE_SPACING - 1) * radius < frame.width:
-            beside = View(x + side * EYE_SPACING * radius, y, 8 * radius)
-            with suppress(CaptureRejected):
-                second = zoom_in(frame, locator, spot(frame, locator, beside))
-                if 0.8 < second.boundaries.iris.radius / radius < 1.25:
-                    # Facing the camera, a person's right eye is on the picture's left.
-                    right, left = (first, second)[::side]
-                    return {"right": right, "left": left}
-    return {"unknown": first}
+    """By side, or as unknown in a picture of one eye. One whose side is unclear is left out."""
+    found = sight_eyes(frame, locator, glance_size, near)
+    return {each.eye: each.sighting for each in found if not each.is_side_unclear}
+
+
+def find_labeled_eye(
+    frame: Pyramid, locator: Locator, glance_size: int, label: Eye
+) -> Sighting | None:
+    """The eye that a label for this frame refers to, and never its other eye."""
+    eyes = find_eyes(frame, locator, glance_size)
+    return eyes.get(label) or eyes.get("unknown")
+
+
+def _tell_apart(sightings: list[Sighting]) -> list[FoundEye]:
+    one, other, *more = (each.boundaries.iris for each in sightings)
+    if more or abs(one.y - other.y) > MAX_SLOPE * abs(one.x - other.x):
+        return [FoundEye("unknown", each, is_side_unclear=True) for each in sightings]
+    return [
+        FoundEye(side_of(one.x, other.x), sightings[0]),
+        FoundEye(side_of(other.x, one.x), sightings[1]),
+    ]
+
+
+def _remembering_first(locator: Locator) -> Locator:
+    """The glance that found one eye also serves to look for others, at no cost."""
+    first: list[np.ndarray] = []
+
+    def remembering(view: np.ndarray) -> np.ndarray:
+        if not first:
+            first.extend([view, locator(view)])
+        first_view, first_maps = first
+        return first_maps if np.array_equal(view, first_view) else locator(view)
+
+    return remembering

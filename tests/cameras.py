@@ -78,6 +78,14 @@ def streaming(webcam):
         server.shutdown()
 
 
+def write_film(parent, *pictures):
+    """A new folder of frames, which plays at 30 a second."""
+    (folder := parent / f"film-{len(list(parent.iterdir()))}").mkdir()
+    for number, picture in enumerate(pictures):
+        cv2.imwrite(str(folder / f"{number}.bmp"), read_gray(picture))
+    return folder
+
+
 def until(condition, seconds=20):
     deadline = time.monotonic() + seconds
     while not condition():

@@ -2,12 +2,13 @@ import hmac
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import cv2
 import numpy as np
 import pytest
 
-from cameras import Webcam, streaming, until
+from cameras import Webcam, streaming, until, write_film
 from irislatch import Decision, IrisError
 from irislatch.capture import camera
 from irislatch.capture.sources import open_source
@@ -24,13 +25,7 @@ NOBODY, BLACK = np.full((480, 640), 90, np.uint8), np.zeros((480, 640), np.uint8
 
 @pytest.fixture
 def film(tmp_path):
-    def write(*pictures):
-        (folder := tmp_path / f"film-{len(list(tmp_path.iterdir()))}").mkdir()
-        for number, picture in enumerate(pictures):
-            cv2.imwrite(str(folder / f"{number}.bmp"), read_gray(picture))
-        return folder
-
-    return write
+    return partial(write_film, tmp_path)
 
 
 @pytest.fixture

@@ -65,9 +65,14 @@ class Enrollment:
         return "partial" if self.refused else "enrolled"
 
 
+def verification_fmr(fmr: float, templates: int) -> float:
+    """Per comparison with one subject's templates, which share the rate."""
+    return fmr / max(templates, 1)
+
+
 def search_fmr(fmr: float, templates: int, own_templates: int = 1) -> float:
     """Per comparison in a search: tighter as the gallery grows, never looser than verification."""
-    return min(fmr / own_templates, IDENTIFICATION_FPIR / max(templates, 1))
+    return min(verification_fmr(fmr, own_templates), IDENTIFICATION_FPIR / max(templates, 1))
 
 
 def identified(candidates: Iterable[tuple[Hashable, float]], threshold: float) -> list[Hashable]:

@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from irislatch.decision import Decision, identified, search_fmr
+from irislatch.decision import Decision, identified, search_fmr, verification_fmr
 from irislatch.errors import ADVICE
 from irislatch.identity.probe import Encoders, Probe
 from irislatch.matching.gallery import Gallery
+from irislatch.matching.pair import compare
 from irislatch.store.people import Iris, Person
 from irislatch.store.records import Records
 from irislatch.store.schema import new_id
@@ -32,7 +33,7 @@ class Judge:
 
     def verify(self, person: Person) -> Finding:
         irises = self.records.people.irises(person)
-        return self._against(person, irises, self.fmr / max(len(irises), 1))
+        return self._against(person, irises, verification_fmr(self.fmr, len(irises)))
 
     def identify(self, galleries: Mapping[str, Gallery]) -> Finding:
         size = sum(map(len, galleries.values()))
@@ -66,7 +67,9 @@ class Judge:
             return
         stages = probe.stages(self.encoders[new])
         strong = self.encoders[old].threshold(STRONG_FMR / self.chances)
-        is_strong = Decision.of(probe.distance_to(iris.template, self.encoders), strong)
+        # The frame that is stored must be that sure by itself, and not only in an average.
+        frame = probe.stages(self.encoders[old]).template
+        is_strong = Decision.of(compare(frame, iris.template).distance, strong)
         if is_strong and not stages.quality.flaw(to_enroll=True):
             people.add_irises(person, [Iris(new_id(), iris.eye, stages.template)])
             self.records.audit.record("upgrade", person, detail=f"{iris.eye} eye, to code {new}")

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from irislatch.averaging import average
 from irislatch.encoder import Encoder
 from irislatch.errors import Reason
 from irislatch.matching.pair import compare
@@ -40,6 +41,28 @@ class Probe:
 
     def distance_to(self, template: Template, encoders: Encoders) -> float:
         return compare(self.template(encoders[template.format.id]), template).distance
+
+
+class AveragedProbe(Probe):
+    """A frame whose template, in each code, is its average with other frames of the same eye.
+
+    All else is the frame's own: its side, its quality, its stages and its mirror image.
+    """
+
+    def __init__(self, frame: Probe, others: Sequence[Probe]) -> None:
+        super().__init__(frame.capture, frame.name)
+        self._frame = frame
+        self._others = [each for each in others if not each.capture.flaw()]
+        self._averages: dict[str, Template] = {}
+
+    def stages(self, encoder: Encoder) -> Stages:
+        return self._frame.stages(encoder)
+
+    def template(self, encoder: Encoder) -> Template:
+        if encoder.code_id not in self._averages:
+            others = [each.stages(encoder) for each in self._others]
+            self._averages[encoder.code_id] = average(encoder, self.stages(encoder), others)
+        return self._averages[encoder.code_id]
 
 
 def views_of(probes: Sequence[Probe], encoder: Encoder) -> list[Template]:

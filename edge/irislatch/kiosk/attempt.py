@@ -10,13 +10,13 @@ from irislatch.errors import CaptureRejected, Eye
 from irislatch.identity.captures import Captures, vetted
 from irislatch.identity.desk import Desk
 from irislatch.identity.probe import Probe
+from irislatch.kiosk.frames import CHANCES, KEPT_FRAMES, frames_to_enroll, with_earlier
 from irislatch.kiosk.scout import Glimpse
 
-CHANCES = 8  # eyes in frames that one attempt may compare; they share its false match rate
 SURE_FRAMES, SURE_MARGIN = 3, 0.06  # so many frames this far past the threshold are a stranger's
 SPACING = 0.15  # seconds; frames any nearer tell nothing new
 ATTEMPT_SECONDS, ENROLLMENT_SECONDS = 6, 15
-KEPT_FRAMES, SEEN_FRAMES = 3, 5  # of each eye, for an enrollment
+SEEN_FRAMES = 5  # of each eye, for an enrollment
 
 OnProgress = Callable[[Mapping[Eye, list[Probe]]], None]
 
@@ -31,16 +31,17 @@ def decide_live(
 ) -> Verdict:
     """If nobody comes, nothing is recorded."""
     encoder, best, hint, seen_at = desk.encoder, list[Probe](), None, None
-    used, far_frames, next_look = 0, 0, -math.inf
+    compared, far_frames, next_look = list[Probe](), 0, -math.inf
     for glimpse in one_presence(glimpses, ATTEMPT_SECONDS):
         hint = glimpse.flaw if glimpse.eyes else hint
         if glimpse.flaw or glimpse.frame.taken < next_look:
             continue
-        probes = glimpse.probes(encoder, expected_eyes)
-        usable = sum(not probe.capture.flaw() for probe in probes)
-        if used + usable > CHANCES:
+        eyes = glimpse.probes(encoder, expected_eyes)
+        usable = [probe for probe in eyes if not probe.capture.flaw()]
+        if len(compared) + len(usable) > CHANCES:
             break
-        used, best = used + usable, max(best, probes, key=_best_score)
+        probes = [with_earlier(probe, compared) for probe in eyes]
+        compared, best = compared + usable, max(best, probes, key=_best_score)
         if not usable:
             continue
         seen_at = glimpse.frame.taken
@@ -84,7 +85,7 @@ def capture_live(
     if not good:
         raise CaptureRejected(hint or "no_eye")
     chosen = {
-        side: sorted(frames, key=lambda probe: -probe.capture.score)[:KEPT_FRAMES]
+        side: frames_to_enroll(encoder, frames)
         if len(frames) >= KEPT_FRAMES
         else [poor.get(side) or Probe.failed(hint or "blurred")]
         for side, frames in good.items()

@@ -21,6 +21,11 @@ def compare(template: Template, other: Template) -> Comparison:
     return Comparison(min(distances_by_shift(template, other)))
 
 
+def best_shift(template: Template, other: Template) -> int:
+    """By how many columns to roll the template, so that it lies as the other does."""
+    return template.format.max_shift - int(np.argmin(distances_by_shift(template, other)))
+
+
 def distances_by_shift(template: Template, other: Template) -> list[float]:
     code = template.format
     code.require_same(other.format)

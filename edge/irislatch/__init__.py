@@ -1,10 +1,15 @@
 """Iris verification for kiosks and edge devices."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from irislatch.errors import CaptureRejected, EnrollmentConflict, IrisError, UnknownSubject
 from irislatch.subject import Consent
+
+# ONNX Runtime's builds report to Microsoft, and keep a device ID in the home folder, unless this is
+# set before they load. Every way in passes here first, and child processes inherit it.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 if TYPE_CHECKING:
     from irislatch.decision import Decision

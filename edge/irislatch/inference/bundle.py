@@ -3,15 +3,17 @@
 import hashlib
 import json
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel, PositiveInt, ValidationError
 
 from irislatch.calibration import Calibration
 from irislatch.errors import IrisError, describe_invalid
+from irislatch.inference.sample_outputs import agree, sample_outputs
 from irislatch.template import CodeFormat
 from irislatch.vision.binarize import Binarization
 from irislatch.vision.locate import VIEW_SIZE
@@ -41,6 +43,13 @@ class BundleManifest(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False
     calibration: Calibration
     parameters: dict[str, int]
     sha256: dict[str, str]
+
+
+# What must be equal under one code ID, or new templates would not match stored ones. The networks
+# are held to their outputs, as two exports of the same weights may differ in bytes. All else may
+# change: the locator, the lighter precisions and the calibration.
+CODE_FIELDS = ("code", "strip_shape", "binarization")
+CODE_NETWORKS = (MASK_NET, FEAT_NET)
 
 
 @dataclass(frozen=True, repr=False)
@@ -81,6 +90,10 @@ class Bundle:
         raise IrisError(f"Cannot load the bundle in {origin}: {cause}")
 
     @property
+    def code_id(self) -> str:
+        return self.manifest.code.id
+
+    @property
     def files(self) -> dict[str, bytes]:
         return {**self.networks, MANIFEST: f"{self.manifest.model_dump_json(indent=2)}\n".encode()}
 
@@ -100,10 +113,39 @@ class Bundle:
     def with_calibration(self, calibration: Calibration) -> "Bundle":
         return Bundle(self.manifest.model_copy(update={"calibration": calibration}), self.networks)
 
+    def with_code(self, code: CodeFormat) -> "Bundle":
+        return Bundle(self.manifest.model_copy(update={"code": code}), self.networks)
+
+    def require_same_code(self, other: "Bundle", holder: str) -> None:
+        """Raise unless this bundle makes the same templates as `other`, which `holder` has."""
+        if difference := self._code_difference(other):
+            raise IrisError(
+                f"The bundle has the ID of code {other.code_id} in {holder}, but {difference},"
+                " so their templates would not match. A changed code needs a new ID"
+            )
+
+    def _code_difference(self, other: "Bundle") -> str | None:
+        ours, theirs = (each.manifest.model_dump(include={*CODE_FIELDS}) for each in (self, other))
+        for name, value, expected in _leaves(ours, theirs):
+            if value != expected:
+                return f"its {name} is {value} and not {expected}"
+        if all(self.graph(name) == other.graph(name) for name in CODE_NETWORKS):
+            return None
+        outputs = (
+            sample_outputs(each.graph(MASK_NET), each.graph(FEAT_NET), each.manifest.strip_shape)
+            for each in (self, other)
+        )
+        for name, output, expected_output in zip(CODE_NETWORKS, *outputs, strict=True):
+            if not agree(output, expected_output):
+                return f"its {name} gives other outputs"
+        return None
+
     def save(self, folder: Path) -> None:
         """It may replace a bundle of the same code, but never other weights."""
-        if (folder / MANIFEST).exists() and Bundle.load(folder).manifest.code != self.manifest.code:
-            raise IrisError(f"{folder} holds a bundle with other weights; name another folder")
+        if (folder / MANIFEST).exists():
+            if (there := Bundle.load(folder)).code_id != self.code_id:
+                raise IrisError(f"{folder} holds a bundle with other weights; name another folder")
+            self.require_same_code(there, str(folder))
         folder.mkdir(parents=True, exist_ok=True)
         for name, content in self.files.items():
             (folder / name).write_bytes(content)
@@ -117,6 +159,15 @@ def bundle_folder(name_or_folder: str | os.PathLike[str]) -> Path:
     if name_or_folder in SHIPPED:
         return Path(str(resources.files("irislatch_models")), name_or_folder)
     return Path(name_or_folder).expanduser()
+
+
+def _leaves(ours: Any, theirs: Any, path: str = "") -> Iterator[tuple[str, object, object]]:
+    """The values of two nested dictionaries side by side, with names like `code.max_shift`."""
+    if isinstance(ours, dict) and isinstance(theirs, dict):
+        for name in ours | theirs:
+            yield from _leaves(ours.get(name), theirs.get(name), f"{path}.{name}".lstrip("."))
+    else:
+        yield path, ours, theirs
 
 
 def digests(networks: Mapping[str, bytes]) -> dict[str, str]:

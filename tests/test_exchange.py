@@ -250,11 +250,23 @@ def test_an_upgrade_under_the_same_code_loosens_no_threshold(verifier, eye, ours
     assert verifier.encoder.threshold() == pytest.approx(shipped.threshold(1e-6) + min(ours, 0))
 
 
-def test_a_named_bundle_must_be_one_of_the_stores(store, eye):
+def test_a_named_bundle_must_be_one_of_the_stores(verifier, store, eye):
+    verifier.enroll("s-1", eye(1))
+    with Verifier(store, bundle="paper") as named, pytest.raises(IrisError, match="holds code"):
+        named.enroll("s-2", eye(2))
+
+
+def test_default_names_a_stores_own_bundle_until_an_upgrade(cli, store, eye, encoder, tmp_path):
     with Verifier(store, bundle="paper") as verifier:
         verifier.enroll("s-1", eye(1))
-    with (
-        Verifier(store, bundle="default") as verifier,
-        pytest.raises(IrisError, match="holds code"),
-    ):
-        verifier.enroll("s-2", eye(2))
+    (tmp_path / "irislatch.toml").write_text(f'bundle = "default"\nstore = "{store.name}"')
+    assert cli("verify", "s-1", eye(1, 1)).code == 0
+    assert cli("enroll", "s-2", eye(2), "--bundle", "default").code == 0
+    with Verifier(store, bundle="default") as verifier:
+        assert verifier.encoder.code_id == Encoder("paper").code_id
+        assert verifier.identify(eye(2, 1)).subject == "s-2"
+        assert cli("store", "upgrade", "--bundle", "default").code == 0
+        assert verifier.encoder.code_id == encoder.code_id
+        assert verifier.verify("s-1", eye(1, 1))
+    with Verifier(tmp_path / "new.db", bundle="default") as verifier:
+        assert verifier.encoder.code_id == encoder.code_id

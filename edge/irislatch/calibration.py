@@ -35,5 +35,12 @@ class Calibration:
         """At the rates that both cover."""
         lowest, highest = max(self.rates[0], other.rates[0]), min(self.rates[-1], other.rates[-1])
         rates = sorted({rate for rate in self.rates + other.rates if lowest <= rate <= highest})
-        distances = (min(self.threshold(rate), other.threshold(rate)) for rate in rates)
+        if len(rates) < 2:
+            raise IrisError("The two calibrations have no false match rates in common")
+        # Rounded, so that a curve that is nowhere looser comes back equal to itself.
+        distances = (round(min(self.threshold(rate), other.threshold(rate)), 10) for rate in rates)
         return replace(self, rates=tuple(rates), distances=tuple(distances))
+
+    def tightened_by(self, step: float) -> "Calibration":
+        distances = (max(round(each - step, 4), -1) for each in self.distances)
+        return replace(self, distances=tuple(distances))

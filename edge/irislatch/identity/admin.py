@@ -10,9 +10,11 @@ from pathlib import Path
 from typing import IO
 
 from irislatch.calibration import Calibration
+from irislatch.encoder import Encoder
 from irislatch.errors import IrisError
 from irislatch.identity.enrollment import Terms
 from irislatch.identity.merge import Merger, MergeReport
+from irislatch.identity.thresholds import Thresholds
 from irislatch.identity.workbench import Workbench
 from irislatch.inference.bundle import Bundle, BundleSource
 from irislatch.store import backup, transfer
@@ -122,10 +124,12 @@ class Admin:
                 records.set_retention(audit_days, grace_days)
             return records.retention()
 
+    @property
+    def thresholds(self) -> Thresholds:
+        return Thresholds(self._bench, self._actor)
+
     def recalibrate(self, code_id: str, calibration: Calibration) -> None:
-        with self.writing() as records:
-            records.bundles.keep(records.bundles.load(code_id).with_calibration(calibration))
-            records.audit.record("calibrate", detail=code_id)
+        self.thresholds.set(code_id, calibration)
 
     def upgrade(self, bundle: BundleSource = "default") -> str:
         """From now on, enroll with this bundle, and move people to it. Returns its code ID.
@@ -134,10 +138,12 @@ class Admin:
         """
         new = Bundle.load(bundle)
         with self.writing() as records:
-            if (code_id := new.manifest.code.id) in records.bundles.kept():
+            if (code_id := new.code_id) in records.bundles.kept():
                 ours = records.bundles.load(code_id).manifest.calibration
-                new = new.with_calibration(new.manifest.calibration.no_looser_than(ours))
-            records.bundles.move_to(new)
+                new = new.with_calibration(ours.no_looser_than(new.manifest.calibration))
+            records.bundles.keep(new, records.people.oldest_format(code_id))
+            Encoder(new).close()  # networks that cannot run must not become the store's
+            records.bundles.move_to(code_id)
             records.audit.record("upgrade", detail=f"the store, to code {code_id}")
         return code_id
 

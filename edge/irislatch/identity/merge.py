@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from irislatch.encoder import Encoder
-from irislatch.errors import EnrollmentConflict
+from irislatch.errors import EnrollmentConflict, IrisError
 from irislatch.identity.captures import same_eye
 from irislatch.identity.enrollment import other_owner
 from irislatch.identity.workbench import Workbench
@@ -14,7 +14,7 @@ from irislatch.matching.gallery import Gallery
 from irislatch.store.people import Details, Iris, Person, Tombstone
 from irislatch.store.records import Records
 from irislatch.store.transfer import Enrolled, Origin, Part, position, set_peer_revision
-from irislatch.template import Template
+from irislatch.template import CodeFormat, Template
 
 
 @dataclass
@@ -49,15 +49,15 @@ class Merger:
     bench: Workbench
     galleries: Mapping[str, Gallery]
     report: MergeReport = field(default_factory=MergeReport)
+    formats: dict[str, CodeFormat] = field(default_factory=dict)  # ours, by code ID
+    mismatches: dict[str, str] = field(default_factory=dict)  # how their code differs, by its ID
 
     def merge(self, parts: Iterable[Part], event: str) -> MergeReport:
         origin = None
         for part in parts:
             origin = origin or part.origin
             if part.bundle:
-                bundle = Bundle.read(part.bundle.__getitem__, "the import")
-                if bundle.manifest.code.id not in self.records.bundles.kept():
-                    self.records.bundles.keep(bundle)
+                self._take_bundle(Bundle.read(part.bundle.__getitem__, "the import"))
             for tombstone in map(Tombstone._make, part.tombstones):
                 if self.records.people.bury(tombstone):
                     self.records.audit.record("erase", detail=tombstone.id.hex())
@@ -74,6 +74,24 @@ class Merger:
         )
         return self.report
 
+    def _take_bundle(self, theirs: Bundle) -> None:
+        """The store keeps its own copy of a code, whose thresholds are for its own camera."""
+        bundles, code_id = self.records.bundles, theirs.code_id
+        if code_id not in bundles.kept():
+            bundles.keep(theirs)
+        ours = bundles.load(code_id)
+        self.formats[code_id] = ours.manifest.code
+        try:
+            theirs.require_same_code(ours, "this store")
+        except IrisError as error:  # its people are left out, but erasures must still arrive
+            self.mismatches[code_id] = str(error)
+
+    def _require_our_code(self, code: CodeFormat) -> None:
+        if code.id in self.mismatches:
+            raise EnrollmentConflict(self.mismatches[code.id])
+        if code != self.formats.get(code.id):
+            raise EnrollmentConflict(f"a template does not have the geometry of code {code.id}")
+
     def _take(self, theirs: Enrolled, event: str) -> None:
         people = self.records.people
         if people.is_buried(theirs.enrollment):
@@ -87,6 +105,8 @@ class Merger:
             for id, eye, data in theirs.irises
             if all(id != iris.id for iris in own) and not people.is_buried(id)
         ]
+        for iris in new:
+            self._require_our_code(iris.template.format)
         self._require_consistent(theirs, person, own, new)
         is_newer = person and _rank(theirs.details) > _rank(person.details)
         self.report.added += not person

@@ -4,8 +4,15 @@ import sqlite3
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from pydantic import TypeAdapter
+
+from irislatch.calibration import Calibration
 from irislatch.inference.bundle import MANIFEST, Bundle
 from irislatch.store.key import BrokenSeal, Key
+from irislatch.template import CodeFormat
+
+EARLIER = "earlier calibrations"  # beside a bundle's files, but no part of it: it never travels
+CALIBRATIONS = TypeAdapter(list[Calibration])
 
 
 class KeptBundle(NamedTuple):
@@ -33,9 +40,49 @@ class Bundles:
             raise BrokenSeal("its bundle is damaged or was tampered with")
         return Bundle.read(files.__getitem__, "the store")
 
-    def keep(self, bundle: Bundle) -> None:
-        """In place of any with the same code. The first one becomes the current."""
-        code_id, files = bundle.manifest.code.id, bundle.files
+    def keep(self, bundle: Bundle, templates: CodeFormat | None = None) -> None:
+        """In place of any with the same code. The first one becomes the current.
+
+        `templates` is the format of those stored under its ID. It outranks the store's copy, so
+        that a store whose copy was replaced by a wrong one can be given the right one back.
+        """
+        if (code_id := bundle.code_id) in self.kept():
+            ours = self.load(code_id)
+            bundle.require_same_code(ours.with_code(templates or ours.manifest.code), "the store")
+            if (replaced := ours.manifest.calibration) != bundle.manifest.calibration:
+                self._remember(code_id, [*self.earlier_calibrations(code_id), replaced])
+        self._write(bundle)
+
+    def earlier_calibrations(self, code_id: str) -> list[Calibration]:
+        """Those that were replaced, oldest first."""
+        query = "SELECT content FROM networks WHERE code_id = ? AND name = ?"
+        if not (row := self.database.execute(query, [code_id, EARLIER]).fetchone()):
+            return []
+        return CALIBRATIONS.validate_json(self.key.unseal(row[0], f"{EARLIER} {code_id}".encode()))
+
+    def go_back_to(self, code_id: str, calibration: Calibration) -> None:
+        """Forgets the calibrations since that one, so that going back twice goes further back."""
+        earlier = self.earlier_calibrations(code_id)
+        while earlier and earlier.pop() != calibration:
+            pass
+        self._remember(code_id, earlier)
+        self._write(self.load(code_id).with_calibration(calibration))
+
+    def move_to(self, code_id: str) -> None:
+        self.database.execute("UPDATE store SET code_id = ?", [code_id])
+        self.database.execute("UPDATE bundles SET retiring = code_id != ?", [code_id])
+
+    def drop_unused(self) -> None:
+        self.database.execute(
+            "DELETE FROM bundles WHERE retiring AND code_id NOT IN (SELECT code_id FROM irises)"
+        )
+
+    def _remember(self, code_id: str, earlier: list[Calibration]) -> None:
+        sealed = self.key.seal(CALIBRATIONS.dump_json(earlier), f"{EARLIER} {code_id}".encode())
+        self.database.execute("REPLACE INTO networks VALUES (?, ?, ?)", [code_id, EARLIER, sealed])
+
+    def _write(self, bundle: Bundle) -> None:
+        code_id, files = bundle.code_id, bundle.files
         self.database.execute(
             "INSERT INTO bundles (code_id, digest) VALUES (?, ?)"
             " ON CONFLICT (code_id) DO UPDATE SET digest = excluded.digest",
@@ -44,18 +91,6 @@ class Bundles:
         rows = [(code_id, *file) for file in files.items()]
         self.database.executemany("REPLACE INTO networks VALUES (?, ?, ?)", rows)
         self.database.execute("UPDATE store SET code_id = ifnull(code_id, ?)", [code_id])
-
-    def move_to(self, bundle: Bundle) -> None:
-        self.keep(bundle)
-        self.database.execute("UPDATE store SET code_id = ?", [bundle.manifest.code.id])
-        self.database.execute(
-            "UPDATE bundles SET retiring = code_id != ?", [bundle.manifest.code.id]
-        )
-
-    def drop_unused(self) -> None:
-        self.database.execute(
-            "DELETE FROM bundles WHERE retiring AND code_id NOT IN (SELECT code_id FROM irises)"
-        )
 
     def _digest(self, code_id: str, manifest: bytes) -> str:
         """The manifest holds the thresholds, and the networks' hashes."""

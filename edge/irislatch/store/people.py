@@ -12,7 +12,7 @@ from irislatch.store.clock import Clock
 from irislatch.store.key import BrokenSeal, Key
 from irislatch.store.schema import new_id
 from irislatch.subject import Consent
-from irislatch.template import Template
+from irislatch.template import CodeFormat, Template
 
 PERSON = "SELECT number, enrollment, sealed, last_used FROM people"
 
@@ -113,6 +113,14 @@ class People:
         """The side and the code ID of each template, without opening any."""
         query = "SELECT eye, code_id FROM irises WHERE person = ?"
         return self.database.execute(query, [person.number]).fetchall()
+
+    def oldest_format(self, code_id: str) -> CodeFormat | None:
+        """Of the templates under this code ID."""
+        query = "SELECT person, id FROM irises WHERE code_id = ? ORDER BY number LIMIT 1"
+        for number, id in self.database.execute(query, [code_id]).fetchall():
+            if person := self.by_number(number):
+                return next(iris.template.format for iris in self.irises(person) if iris.id == id)
+        return None
 
     def add_irises(self, person: Person, irises: Iterable[Iris]) -> None:
         for id, eye, template in irises:

@@ -1,0 +1,77 @@
+"""Change a store's thresholds, and go back. Each change is on the record, and holds at once."""
+
+from dataclasses import dataclass
+
+from irislatch.calibration import Calibration
+from irislatch.decision import DEFAULT_FMR
+from irislatch.errors import IrisError
+from irislatch.identity.workbench import Workbench
+from irislatch.inference.bundle import SHIPPED, Bundle, BundleSource
+from irislatch.store.records import Records
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    bench: Workbench
+    actor: str
+
+    def stored(self) -> dict[str, Calibration]:
+        """By code ID."""
+        with self.bench.store.reading() as records:
+            bundles = map(records.bundles.load, records.bundles.kept())
+            return {bundle.code_id: bundle.manifest.calibration for bundle in bundles}
+
+    def in_effect(self, code_id: str, calibration: Calibration) -> Calibration:
+        """What decisions would use if the store had this one: a named bundle may be stricter."""
+        with self.bench.store.reading() as records:
+            changed = self._kept(records, code_id).with_calibration(calibration)
+        return self.bench.in_use(changed).manifest.calibration
+
+    def set(self, code_id: str, calibration: Calibration) -> None:
+        self.bench.store.require_exists()
+        with self.bench.store.writing(self.actor) as records:
+            kept = self._kept(records, code_id)
+            records.bundles.keep(kept.with_calibration(calibration))
+            records.audit.record("calibrate", detail=_describe_change(kept, calibration))
+
+    def way_back(self, bundle: BundleSource | None = None) -> tuple[str, Calibration]:
+        """A code ID, and its calibration before the last change; or that of the given bundle.
+
+        Where no change is on record, it is the one that the code's bundle came with.
+        """
+        self.bench.store.require_exists()
+        with self.bench.store.reading() as records:
+            if bundle is not None and bundle != "default":
+                original = Bundle.load(bundle)
+                original.require_same_code(self._kept(records, original.code_id), "the store")
+                return original.code_id, original.manifest.calibration
+            code_id = self._kept(records, records.bundles.current()).code_id
+            earlier = records.bundles.earlier_calibrations(code_id)
+        if earlier and bundle is None:
+            return code_id, earlier[-1]
+        for candidate in (*map(Bundle.load, SHIPPED), self.bench.named):
+            if candidate and candidate.code_id == code_id:
+                return self.way_back(candidate)
+        raise IrisError(
+            f"No shipped bundle has the store's code {code_id}: name the one to go back to with"
+            " --bundle"
+        )
+
+    def go_back_to(self, code_id: str, calibration: Calibration) -> None:
+        self.bench.store.require_exists()
+        with self.bench.store.writing(self.actor) as records:
+            change = _describe_change(self._kept(records, code_id), calibration)
+            records.bundles.go_back_to(code_id, calibration)
+            records.audit.record("calibrate", outcome="undone", detail=change)
+
+    def _kept(self, records: Records, code_id: str | None) -> Bundle:
+        if code_id is None:
+            raise IrisError("The store has no bundle yet: enroll someone, or run `irislatch init`")
+        if code_id not in records.bundles.kept():
+            raise IrisError(f"The store {self.bench.store.path} does not hold code {code_id}")
+        return records.bundles.load(code_id)
+
+
+def _describe_change(kept: Bundle, new: Calibration) -> str:
+    before, after = (each.threshold(DEFAULT_FMR) for each in (kept.manifest.calibration, new))
+    return f"{kept.code_id}, default threshold from {before:.4f} to {after:.4f}"

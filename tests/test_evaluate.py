@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from codes import noisy_copy, random_template
-from irislatch import Encoder, compare
+from irislatch import compare
 from irislatch.bench.accuracy import baselines, scores
-from irislatch.bench.accuracy.calibrate import calibrate_site, fit_calibration
+from irislatch.bench.accuracy.calibrate import fit_calibration
 from irislatch.bench.accuracy.figures import error_versus_reject, measure_accuracy
 from irislatch.bench.accuracy.label_errors import likely_label_errors
 from irislatch.bench.accuracy.scores import score_pairs
@@ -102,25 +102,38 @@ def test_leaving_out_low_quality_removes_errors_only_if_it_predicts_them():
     assert error_versus_reject(found, blind, 0.3)[0.04] > 0.04
 
 
-@pytest.mark.parametrize(("people", "may_loosen"), [(30, False), (250, True)])
-def test_only_a_large_set_loosens_the_thresholds(encoder, people, may_loosen):
-    shipped = encoder.bundle.manifest.calibration
-    fitted = calibrate_site(score_pairs(*labeled_codes(people, takes=2, flipped=0.5)), shipped)
-    assert (fitted.threshold(1e-6) > shipped.threshold(1e-6)) == may_loosen
+@pytest.mark.parametrize(
+    ("splits", "asked", "warning"),
+    [
+        (["", ""], "test", "The images have no split"),
+        (["train", "test"], "train", "4 of the 4 images are training rows"),
+        (["train", "test"], "all", "4 of the 8 images are training rows"),
+        (["train", "test"], "test", None),
+    ],
+)
+def test_evaluate_says_when_training_may_have_seen_the_rows(
+    cli, eye, tmp_path, splits, asked, warning
+):
+    places = itertools.product(range(4), range(2))
+    samples = [Sample(eye(n, take), f"s{n}", "left", splits[n // 2]) for n, take in places]
+    write_manifest(tmp_path / "set.csv", samples)
+    command = "evaluate", "set.csv", "--split", asked
+    text = cli(*command, "--html", "report.html").out
+    for said in (text, (tmp_path / "report.html").read_text()):
+        assert f"Warning: {warning}" in said if warning else "Warning" not in said
+    said = json.loads(cli(*command, "--json").out)["training_warning"]
+    assert said.startswith(warning) if warning else said is None
 
 
-def test_calibrating_leaves_templates_valid_and_holds_at_once(cli, tmp_path, verifier, store, eye):
-    samples = list(render_samples(tmp_path, range(10, 22), 2, (320, 240)))
-    write_manifest(tmp_path / "site.csv", samples)
-    verifier.enroll("s-1", eye(1))
-    fitted = json.loads(cli("calibrate", "site.csv", "--json").out)["thresholds"]["1e-06"]
-    assert fitted < verifier.encoder.threshold()
-    assert cli("calibrate", "site.csv", "--store", store).code == 0
-    decision = verifier.verify("s-1", eye(1, 1))
-    assert (decision.outcome, decision.threshold) == ("match", fitted)
-    assert Encoder(tmp_path / "calibrated-bundle").threshold() == fitted
-    write_manifest(tmp_path / "site.csv", [replace(samples[0], subject="twin"), *samples[1:]])
-    assert "Correct the labels" in cli("calibrate", "site.csv").err
+@pytest.mark.parametrize("split", ["", "test"])
+def test_quantize_says_when_it_had_no_test_rows(cli, eye, tmp_path, split):
+    places = itertools.product(range(2), range(2))
+    write_manifest(
+        tmp_path / "set.csv", [Sample(eye(n, take), f"s{n}", "left", split) for n, take in places]
+    )
+    result = cli("quantize", "set.csv", "--precision", "fp16", "--out", "light", "--json")
+    assert json.loads(result.out)["results"][0]["test_rows"] == bool(split)
+    assert ("Warning: set.csv: The images have no split" in result.err) == (not split)
 
 
 def test_evaluate_a_manifest_with_masks(cli, tmp_path):

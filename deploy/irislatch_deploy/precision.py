@@ -9,6 +9,7 @@ from rich.progress import Progress
 from irislatch.bench.accuracy.curves import Curves
 from irislatch.bench.accuracy.evaluate import outcomes_of
 from irislatch.bench.accuracy.scores import Scores, score_pairs
+from irislatch.bench.accuracy.training_overlap import training_warning
 from irislatch.encoder import Encoder
 from irislatch.errors import IrisError
 from irislatch.inference.bundle import NETWORKS, PRECISIONS, Bundle, graph_name
@@ -28,6 +29,7 @@ class Trial:
     fp32_failures: int
     failures: int
     mixed_failures: int  # with one image of each pair in FP32
+    test_rows: bool  # if not, training and the 8-bit ranges may have used the same images
 
     @property
     def passes(self) -> bool:
@@ -43,6 +45,10 @@ def add_precisions(
         raise IrisError(f"The precision must be fp16, int8 or uint8, not {min(unknown)!r}")
     ranges = [row for path in manifests for row in read_manifest(path, "train", may_be_empty=True)]
     tests = {str(path): read_manifest(path, "test") for path in manifests}
+
+    for name, samples in tests.items():
+        if warning := training_warning(samples):
+            progress.console.print(f"Warning: {name}: {warning}", markup=False, soft_wrap=True)
 
     networks = dict(bundle.networks)
     for precision in precisions:
@@ -72,7 +78,9 @@ def _try(
     for precision in precisions:
         light = outcomes_of(Encoder(bundle, precision=precision), samples, progress)
         scores = reference, score_pairs(samples, light), score_pairs(samples, exact, probes=light)
-        yield Trial(manifest, precision, len(reference.genuine), *map(_failures, scores))
+        fp32, alone, mixed = map(_failures, scores)
+        test_rows = not training_warning(samples)
+        yield Trial(manifest, precision, len(reference.genuine), fp32, alone, mixed, test_rows)
 
 
 def _failures(scores: Scores) -> int:

@@ -11,6 +11,7 @@ from typing import Annotated
 import typer
 
 from irislatch.cli import (
+    calibrate,
     deciding,
     demo,
     device,
@@ -38,7 +39,7 @@ for command in (
     *(deciding.verify, deciding.identify, deciding.quality),
     *(people.subjects, people.show, people.amend, people.unlock, people.erase, people.audit),
     *(serving.init, serving.serve, device.cameras, device.doctor, device.build_engine),
-    *(measure.evaluate, measure.calibrate, measure.compare_methods, measure.bench),
+    *(measure.evaluate, calibrate.calibrate, measure.compare_methods, measure.bench),
     *(stress.stress, stress.compare_indexes, training.train, training.export, training.quantize),
 ):
     app.command()(command)

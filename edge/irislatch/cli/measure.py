@@ -15,11 +15,8 @@ from irislatch.cli.options import (
     SubjectColumn,
 )
 from irislatch.cli.output import progress_bars, report, table
-from irislatch.cli.setup import load_settings, open_encoder, open_store
-from irislatch.decision import DEFAULT_FMR
+from irislatch.cli.setup import load_settings, open_encoder
 from irislatch.errors import IrisError
-
-SHOWN_RATES = 1e-3, 1e-4, 1e-5, DEFAULT_FMR, 1e-9
 
 
 def evaluate(
@@ -35,6 +32,7 @@ def evaluate(
     """Measure error rates on your own labeled images."""
     from irislatch.bench.accuracy.evaluate import evaluate
     from irislatch.bench.accuracy.mask_error import EncoderWithoutMaskNet
+    from irislatch.bench.accuracy.training_overlap import training_warning
     from irislatch.folders import read_samples
     from irislatch.parallel import spread_over
 
@@ -44,69 +42,18 @@ def evaluate(
         with spread_over(scheduler) as spread, progress_bars() as progress:
             found = evaluate(encoder, samples, progress, spread)
         lines = [table([images.name, "(95% interval)"], found.rows())]
+        if warning := training_warning(samples):
+            lines.append(f"\nWarning: {warning}")
         if found.label_errors:
             lines += [
                 "\nLikely label errors:",
                 *(f"  {each.message}" for each in found.label_errors),
             ]
-        report(as_json, found.to_json(), "\n".join(lines))
+        report(as_json, found.to_json() | {"training_warning": warning}, "\n".join(lines))
         if html:
             from irislatch.bench.reports.evaluation import write_report
 
             write_report(html, images.name, found, encoder)
-
-
-def calibrate(
-    images: LabeledImages,
-    out: Annotated[
-        Path, typer.Option(metavar="FOLDER", help="Where the calibrated bundle goes.")
-    ] = Path("calibrated-bundle"),
-    store: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Calibrate this store's bundle, in place.")
-    ] = None,
-    bundle: BundleName = None,
-    split: Split = "train",
-    as_json: AsJson = False,
-) -> None:
-    """Fit the thresholds to your own camera. Stored templates stay valid."""
-    from irislatch.bench.accuracy.calibrate import calibrate_site
-    from irislatch.bench.accuracy.evaluate import score_set
-    from irislatch.bench.accuracy.label_errors import SUSPECT_FMR, likely_label_errors
-    from irislatch.folders import read_samples
-
-    samples = read_samples(images, split)
-    with open_store(store) as verifier, progress_bars() as progress:
-        if store:
-            verifier.store.require_exists()
-        encoder = verifier.encoder if store else open_encoder(bundle)
-        scores = score_set(encoder, samples, progress)
-        old = encoder.bundle.manifest.calibration
-        if suspects := likely_label_errors(scores, encoder.threshold(SUSPECT_FMR)):
-            raise IrisError(
-                f"Correct the labels first, as they would spoil the fit: {suspects[0].message}."
-                f" `irislatch evaluate` lists all {len(suspects)}"
-            )
-        new = calibrate_site(scores, old)
-        if store:
-            verifier.admin.recalibrate(encoder.code_id, new)
-        else:
-            encoder.bundle.with_calibration(new).save(out)
-    rows = [
-        (
-            f"{rate:g}",
-            f"{old.threshold(rate):.4f}",
-            f"{new.threshold(rate):.4f}",
-            "measured" if rate >= new.measured_down_to else "extrapolated",
-        )
-        for rate in SHOWN_RATES
-    ]
-    data = {
-        "written": str(store or out),
-        "thresholds": {f"{rate:g}": new.threshold(rate) for rate in SHOWN_RATES},
-        "measured_down_to": new.measured_down_to,
-    }
-    done = f"{store} now uses these." if store else f"Wrote {out}. To change a store, pass --store."
-    report(as_json, data, f"{table(['FMR', 'Before', 'After', ''], rows)}\n\n{done}")
 
 
 def compare_methods(

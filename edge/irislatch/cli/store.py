@@ -8,6 +8,7 @@ import typer
 from irislatch.cli.options import AsJson, BundleName, StorePath, Yes
 from irislatch.cli.output import PARTLY, confirm, counted, report
 from irislatch.cli.setup import load_settings, open_store, open_verifier
+from irislatch.decision import DEFAULT_FMR
 from irislatch.errors import IrisError
 from irislatch.files import whole_file
 
@@ -135,8 +136,17 @@ def retention(
 def upgrade(bundle: BundleName = None, store: StorePath = None, as_json: AsJson = False) -> None:
     """Start moving to new weights: each strong match adds a template in the new code."""
     with open_store(store) as verifier:
+        before = verifier.admin.thresholds.stored()
         code_id = verifier.admin.upgrade(bundle or "default")
+        after, store = verifier.admin.thresholds.stored()[code_id], verifier.store.path
     typer.echo(f"New enrollments use code {code_id}", err=True)
+    old, new = (each.threshold(DEFAULT_FMR) for each in (before.get(code_id, after), after))
+    if new < old:
+        typer.echo(
+            f"Warning: the bundle tightened the default threshold from {old:.4f} to {new:.4f}, so"
+            f" owners fail more often. To go back: irislatch calibrate --undo --store {store}",
+            err=True,
+        )
     left(store=store, as_json=as_json)
 
 

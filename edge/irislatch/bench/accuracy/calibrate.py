@@ -15,7 +15,6 @@ MIN_PAIRS = 100
 MIN_TAIL_PAIRS = 10
 # Thresholds aim this many times below the rate that they promise.
 UNSEEN_CAMERA, UNSEEN_PEOPLE = 4, 2
-MAY_LOOSEN_FROM = 1e-4  # a site must measure down to this rate before it loosens a threshold
 
 
 class Tail(NamedTuple):
@@ -44,12 +43,10 @@ def fit_calibration(cameras: Sequence[Scores], margin: float = UNSEEN_CAMERA) ->
     return Calibration(tuple(RATES), tuple(line.round(4).tolist()), tail.measured_down_to)
 
 
-def calibrate_site(scores: Scores, current: Calibration) -> Calibration:
-    """For the very camera that will be used. A small set can only tighten the thresholds."""
-    fitted = fit_calibration([scores], UNSEEN_PEOPLE)
-    if fitted.measured_down_to <= MAY_LOOSEN_FROM:
-        return fitted
-    return fitted.no_looser_than(current)
+def lowest_rate(scores: Scores) -> float:
+    """That the set can show. Many pictures of the same two eyes are one coincidence, not many."""
+    eye_pairs = math.comb(len({sample.identity for sample in scores.samples}), 2)
+    return max(MIN_TAIL_PAIRS / max(scores.impostor_pairs, 1), 1 / max(eye_pairs, 1))
 
 
 def _measured_points(scores: Scores) -> tuple[np.ndarray, np.ndarray]:
@@ -59,8 +56,6 @@ def _measured_points(scores: Scores) -> tuple[np.ndarray, np.ndarray]:
             f"Calibration needs {MIN_PAIRS} comparable pairs of different eyes from each camera,"
             f" and has {scores.impostor_pairs}: use more subjects, or a better trained bundle"
         )
-    # Many pictures of the same two eyes are one coincidence, not many.
-    eye_pairs = math.comb(len({sample.identity for sample in scores.samples}), 2)
-    lowest = max(MIN_TAIL_PAIRS / scores.impostor_pairs, 1 / eye_pairs)
+    lowest = lowest_rate(scores)
     fmr, rates = scores.fmr, np.geomspace(lowest, min(100 * lowest, 0.5), 12)
     return rates, EDGES[(np.searchsorted(fmr, rates, side="right") - 1).clip(0)]

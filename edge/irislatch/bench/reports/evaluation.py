@@ -9,6 +9,7 @@ from irislatch.bench.accuracy.curves import Curves, resample_subjects
 from irislatch.bench.accuracy.evaluate import Evaluation
 from irislatch.bench.accuracy.figures import MIN_FALSE_MATCHES
 from irislatch.bench.accuracy.scores import Scores
+from irislatch.bench.accuracy.training_overlap import training_warning
 from irislatch.bench.reports.page import jpeg, write_page
 from irislatch.bench.reports.pictures import draw_stages
 from irislatch.bench.reports.plots import GRAY, TEAL, Axis, Line, histograms, plot
@@ -46,6 +47,7 @@ def write_report(path: Path, title: str, evaluation: Evaluation, encoder: Encode
         title=title,
         code_id=encoder.code_id,
         evaluation=evaluation,
+        warning=training_warning(scores.samples),
         worst={
             "Farthest pairs of one eye": drawn(np.sort(scores.genuine, order="distance")[::-1]),
             "Nearest pairs of different eyes": drawn(scores.impostor_tail),

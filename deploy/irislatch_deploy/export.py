@@ -13,13 +13,21 @@ from irislatch.bench.accuracy.evaluate import score_set
 from irislatch.calibration import Calibration
 from irislatch.encoder import Encoder
 from irislatch.errors import IrisError
-from irislatch.inference.bundle import FEAT_NET, LOCATOR, MASK_NET, Bundle, BundleManifest, digests
+from irislatch.inference.bundle import (
+    FEAT_NET,
+    GUARD,
+    LOCATOR,
+    MASK_NET,
+    Bundle,
+    BundleManifest,
+    digests,
+)
 from irislatch.inference.check_inputs import check_inputs
 from irislatch.manifest import read_manifest
 from irislatch.template import CodeFormat
 from irislatch.vision.locate import GLANCE_SIZE, VIEW_SIZE
 from irislatch_deploy.onnx_graph import Graph
-from irislatch_trainer.networks import STRIP_SHAPE, visible_iris
+from irislatch_trainer.networks import STRIP_SHAPE, guard_maps, visible_iris
 from irislatch_trainer.weights import WEIGHTS, Weights, fingerprint
 
 MATCH_NOTHING = Calibration((1e-15, 1e-2), (-1, -1), measured_down_to=1)
@@ -44,9 +52,9 @@ def export_bundle(run: Path, out: Path, progress: Progress) -> tuple[Bundle, flo
 def to_bundle(weights: Weights) -> tuple[Bundle, float]:
     """The checked graphs, not yet calibrated."""
     eyes = check_inputs(STRIP_SHAPE, VIEW_SIZE, lambda strip: _visible(weights, strip))
-    (views,), (strips, visible) = (
+    (views,), (strips, visible), (detail, shading) = (
         [torch.from_numpy(np.array(images))[:, None] for images in zip(*eyes[name], strict=True)]
-        for name in (LOCATOR, FEAT_NET)
+        for name in (LOCATOR, FEAT_NET, GUARD)
     )
     graphs = {
         LOCATOR: (
@@ -61,6 +69,12 @@ def to_bundle(weights: Weights) -> tuple[Bundle, float]:
             "features",
         ),
     }
+    if weights.guard is not None:
+        graphs[GUARD] = (
+            Graph(weights.guard, guard_maps),
+            {"detail": detail, "shading": shading},
+            "maps",
+        )
     networks, parameters, errors = {}, {}, []
     for name, (graph, inputs, output) in graphs.items():
         networks[name] = graph.to_onnx(inputs, output)
@@ -73,6 +87,7 @@ def to_bundle(weights: Weights) -> tuple[Bundle, float]:
         ),
         strip_shape=STRIP_SHAPE,
         glance_size=GLANCE_SIZE,
+        outline=design.outline,
         binarization=design.binarization,
         calibration=MATCH_NOTHING,
         parameters=parameters,
@@ -90,4 +105,5 @@ def _code_id(weights: Weights) -> str:
     design = weights.architecture
     networks = fingerprint(weights.mask_net), fingerprint(weights.feat_net)
     recipe = networks, STRIP_SHAPE, design.code_shape, vars(design.binarization)
-    return hashlib.sha256(repr(recipe).encode()).hexdigest()[:16]
+    outline = "" if design.outline == "circles" else design.outline  # keeps the IDs of format 1
+    return hashlib.sha256(f"{recipe!r}{outline}".encode()).hexdigest()[:16]

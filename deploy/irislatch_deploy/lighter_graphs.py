@@ -1,6 +1,7 @@
 """A bundle's graphs in 16 and 8 bits."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -14,7 +15,7 @@ from onnxruntime.transformers.float16 import convert_float_to_float16
 
 from irislatch.encoder import Encoder
 from irislatch.errors import CaptureRejected, IrisError
-from irislatch.inference.bundle import MASK_NET, NETWORKS, Bundle, graph_name
+from irislatch.inference.bundle import MASK_NET, Bundle, graph_name
 from irislatch.inference.check_inputs import Inputs, add_inputs
 from irislatch.inference.onnx_runner import OnnxRunner
 from irislatch.manifest import Sample
@@ -36,11 +37,12 @@ FORMS: dict[str, dict[str, Any]] = {
 def lighter_graphs(bundle: Bundle, precision: str, samples: Sequence[Sample]) -> dict[str, bytes]:
     """By file name. `samples` show the 8-bit forms what to expect."""
     if precision == "fp16":
-        graphs = {name: _to_fp16(bundle.graph(name)) for name in NETWORKS}
+        graphs = {name: _to_fp16(bundle.graph(name)) for name in bundle.own_networks}
     else:
         inputs = _real_inputs(bundle, samples)
         graphs = {
-            name: _to_8_bits(bundle.graph(name), inputs[name], precision) for name in NETWORKS
+            name: _to_8_bits(bundle.graph(name), inputs[name], precision)
+            for name in bundle.own_networks
         }
     return {graph_name(name, precision): graph for name, graph in graphs.items()}
 
@@ -99,7 +101,7 @@ def _real_inputs(bundle: Bundle, samples: Sequence[Sample]) -> Inputs:
     encoder = Encoder(bundle, precision="fp32")
     sizes = bundle.manifest.strip_shape, bundle.manifest.glance_size
     mask_net = OnnxRunner(bundle.graph(MASK_NET), 1)
-    inputs: Inputs = {name: [] for name in NETWORKS}
+    inputs: Inputs = defaultdict(list)
     for sample in samples[:: len(samples) // RANGE_IMAGES + 1]:
         with suppress(CaptureRejected):
             stages = encoder.inspect(sample.path)

@@ -12,7 +12,7 @@ from irislatch.bench.accuracy.scores import Scores, score_pairs
 from irislatch.bench.accuracy.training_overlap import training_warning
 from irislatch.encoder import Encoder
 from irislatch.errors import IrisError
-from irislatch.inference.bundle import NETWORKS, PRECISIONS, Bundle, graph_name
+from irislatch.inference.bundle import PRECISIONS, Bundle, graph_name
 from irislatch.manifest import Sample, read_manifest
 from irislatch_deploy.lighter_graphs import lighter_graphs
 
@@ -60,7 +60,10 @@ def add_precisions(
         for trial in _try(candidate, precisions, name, samples, progress)
     ]
     failed = {
-        graph_name(n, trial.precision) for trial in trials if not trial.passes for n in NETWORKS
+        graph_name(n, trial.precision)
+        for trial in trials
+        if not trial.passes
+        for n in bundle.own_networks
     }
     passed = {name: graph for name, graph in networks.items() if name not in failed}
     return bundle.with_networks(passed), trials

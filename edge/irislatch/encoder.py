@@ -15,12 +15,18 @@ from irislatch.stages import Capture, Stages, best_of
 from irislatch.template import Template
 from irislatch.vision.binarize import binarize
 from irislatch.vision.boundaries import Boundaries
+from irislatch.vision.guard import GuardMaps
 from irislatch.vision.images import ImageSource, read_pictures
+from irislatch.vision.locate import zoom_in
 from irislatch.vision.maps import to_levels
+from irislatch.vision.pattern_removal import without_pattern
 from irislatch.vision.pyramid import Pyramid
-from irislatch.vision.quality import MIN_RADIUS, assess
+from irislatch.vision.quality import MIN_RADIUS, assess, gaze_level, interference_level
 from irislatch.vision.sides import FoundEye, sight_eyes
 from irislatch.vision.unwrap import unwrap
+
+WORTH_CLEANING = 0.5  # of the interference that is safe
+CLEANER = 0.8  # a smaller gain is the guard's doubt, and no sign of a pattern gone
 
 
 class Encoder:
@@ -104,15 +110,25 @@ class Encoder:
             captures.append(Capture("left" if eyes[0].eye == "right" else "right", "no_eye"))
         return captures
 
-    def describe(self, frame: Pyramid, boundaries: Boundaries) -> Stages:
-        strip = unwrap(frame, boundaries, self.bundle.manifest.strip_shape)
-        levels = to_levels(strip)
-        masks = self._segment(levels)
-        features, template = self._to_template(levels, masks[0])
-        quality = assess(frame, boundaries, strip, masks[0], template)
-        return Stages(
-            frame.image, boundaries, strip, masks[0], masks[-1], features, template, quality
-        )
+    def describe(self, frame: Pyramid, found: Boundaries) -> Stages:
+        """The eye at this place. A pattern over it is taken out of the frame, if that helps."""
+        best = self._describe(frame, found)
+        if best.quality.interference > WORTH_CLEANING:
+            for image in without_pattern(frame.image, found.iris):
+                cleaned = Pyramid(image)
+                stages = self._describe(cleaned, self.locate_again(cleaned, found))
+                if stages.quality.interference < CLEANER * best.quality.interference:
+                    best = stages
+                if best.quality.interference <= WORTH_CLEANING:
+                    break
+        return best
+
+    def locate_again(self, frame: Pyramid, near: Boundaries) -> Boundaries:
+        """As this bundle's locator draws an eye that is known to be there."""
+        try:
+            return zoom_in(frame, self.networks.locator, near.iris).boundaries
+        except CaptureRejected:
+            return near
 
     def mirrored(self, stages: Stages) -> Template:
         """The template of the same eye in a mirror, which no shift can turn into the original."""
@@ -122,6 +138,29 @@ class Encoder:
     def threshold(self, fmr: float = DEFAULT_FMR) -> float:
         """Distances at or below this match, at the given false match rate per comparison."""
         return self.bundle.manifest.calibration.threshold(fmr)
+
+    def _describe(self, frame: Pyramid, found: Boundaries) -> Stages:
+        manifest = self.bundle.manifest
+        boundaries = found.drawn_as(manifest.outline)
+        strip = unwrap(frame, boundaries, manifest.strip_shape)
+        levels = to_levels(strip)
+        masks = self._segment(levels)
+        guard = GuardMaps.of(frame, boundaries, self.networks.guard)
+        visible = guard.own_iris(masks[0])
+        features, template = self._to_template(levels, visible)
+        quality = assess(
+            frame,
+            boundaries,
+            strip,
+            visible,
+            template,
+            interference=interference_level(guard.interference(masks[0])),
+            gaze=gaze_level(found, manifest.outline),
+            turn=guard.turn(),
+        )
+        return Stages(
+            frame.image, boundaries, strip, visible, masks[-1], features, template, quality
+        )
 
     def _segment(self, strip: np.ndarray) -> np.ndarray:
         return self.networks.mask_net(strip)

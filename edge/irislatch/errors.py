@@ -14,6 +14,9 @@ Reason = Literal[
     "eye_covered",
     "blurred",
     "no_texture",
+    "interference",
+    "looking_away",
+    "turned",
     "too_little_overlap",
     "captures_disagree",
     "ambiguous",
@@ -28,6 +31,12 @@ ADVICE: dict[Reason, str] = {
     "eye_covered": "Open your eye wider.",
     "blurred": "Hold still, at the distance where the picture is sharp.",
     "no_texture": "Take off any glasses or lenses, and face the camera's light.",
+    "interference": (
+        "Take off any glasses. If this goes on, ask the installer to clean the lens, and to check"
+        " for flickering lamps and reflections."
+    ),
+    "looking_away": "Look straight into the camera.",
+    "turned": "The eye is on its side or upside down. Turn the picture or the camera upright.",
     "too_little_overlap": "Open your eye wider and look straight into the camera.",
     "captures_disagree": "Take the pictures again, all of the same eye.",
     "ambiguous": "Try again, or give your ID.",

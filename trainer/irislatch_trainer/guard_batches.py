@@ -83,7 +83,7 @@ def _example(rng: Generator, record: np.ndarray) -> tuple[np.ndarray, ...]:
 def _another_eye(
     rng: Generator, image: np.ndarray, visible: np.ndarray, x: np.ndarray, y: np.ndarray
 ) -> np.ndarray:
-    """All that may differ in an innocent picture, so that the guard does not take it for foreign."""
+    """All that may differ in an innocent picture, so that the guard lets it pass."""
     if rng.random() < 0.25:  # a light iris has deep crypts, and a dark one almost none
         iris = image[IRIS_ROWS]
         detail = (iris - cv2.blur(iris, (25, 5))) * cv2.blur(visible**4, (9, 9))

@@ -12,7 +12,7 @@ CANVAS, CANVAS_RADIUS = 192, 80  # pixels: the side of a picture to draw on, and
 
 
 def lashes_at(rng: Generator, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The opacity of lashes and of their low lid, at points in iris radii from the iris's center."""
+    """The opacity of lashes and of their low lid, at points in iris radii from the center."""
     top, arch, slope = rng.uniform(-0.7, -0.05), rng.uniform(0.05, 0.25), rng.normal(0, 0.08)
 
     def edge(across: np.ndarray) -> np.ndarray:

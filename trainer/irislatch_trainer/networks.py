@@ -131,6 +131,11 @@ def visible_iris(mask_net: nn.Module, strip: Tensor) -> Tensor:
     )
 
 
+def guard_maps(guard: nn.Module, detail: Tensor, shading: Tensor) -> Tensor:
+    logits, upward = guard(detail, shading).chunk(2, dim=1)
+    return torch.cat([logits.sigmoid(), upward], dim=1)
+
+
 def in_frame(strip: Tensor) -> Tensor:
     """1 for every gray level above OFF_FRAME, else 0."""
     return (strip * 512).clamp(max=1)

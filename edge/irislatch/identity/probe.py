@@ -28,7 +28,9 @@ class Probe:
     def stages(self, encoder: Encoder) -> Stages:
         if (code_id := encoder.code_id) not in self._stages:
             first = self.capture.stages
-            self._stages[code_id] = encoder.describe(Pyramid(first.image), first.boundaries)
+            frame = Pyramid(first.image)
+            found = encoder.locate_again(frame, first.boundaries)
+            self._stages[code_id] = encoder.describe(frame, found)
         return self._stages[code_id]
 
     def template(self, encoder: Encoder) -> Template:

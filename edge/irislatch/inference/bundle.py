@@ -16,22 +16,22 @@ from irislatch.errors import IrisError, describe_invalid
 from irislatch.inference.sample_outputs import agree, sample_outputs
 from irislatch.template import CodeFormat
 from irislatch.vision.binarize import Binarization
+from irislatch.vision.boundaries import Outline
 from irislatch.vision.locate import VIEW_SIZE
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # 1 has no outline and no guard
 MANIFEST = "bundle.json"
 NETWORKS = LOCATOR, MASK_NET, FEAT_NET = "locator.onnx", "masknet.onnx", "featnet.onnx"
+GUARD = "guard.onnx"  # a bundle that has none uses the default bundle's
 PRECISIONS = ("fp32", "fp16", "int8", "uint8")
-SHIPPED = ("default", "paper", "paper-iitd")
+SHIPPED = ("default", "v1", "paper", "paper-iitd")
 
 
 def graph_name(network: str, precision: str) -> str:
     return network if precision == "fp32" else network.replace(".onnx", f".{precision}.onnx")
 
 
-LIGHTER_NETWORKS = [
-    graph_name(name, precision) for precision in PRECISIONS[1:] for name in NETWORKS
-]
+GRAPHS = [graph_name(name, precision) for precision in PRECISIONS for name in (*NETWORKS, GUARD)]
 
 
 class BundleManifest(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
@@ -39,6 +39,7 @@ class BundleManifest(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False
     code: CodeFormat
     strip_shape: tuple[PositiveInt, PositiveInt]
     glance_size: PositiveInt = VIEW_SIZE  # of the locator's first look
+    outline: Outline = "circles"
     binarization: Binarization
     calibration: Calibration
     parameters: dict[str, int]
@@ -47,8 +48,8 @@ class BundleManifest(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False
 
 # What must be equal under one code ID, or new templates would not match stored ones. The networks
 # are held to their outputs, as two exports of the same weights may differ in bytes. All else may
-# change: the locator, the lighter precisions and the calibration.
-CODE_FIELDS = ("code", "strip_shape", "binarization")
+# change: the locator, the guard, the lighter precisions and the calibration.
+CODE_FIELDS = ("code", "strip_shape", "outline", "binarization")
 CODE_NETWORKS = (MASK_NET, FEAT_NET)
 
 
@@ -68,11 +69,11 @@ class Bundle:
     def read(cls, read_file: Callable[[str], bytes], origin: str) -> "Bundle":
         try:
             text = read_file(MANIFEST)
-            if (version := json.loads(text)["format_version"]) != FORMAT_VERSION:
-                raise ValueError(f"this release reads format {FORMAT_VERSION}, not {version}")
+            if (version := json.loads(text)["format_version"]) not in (1, FORMAT_VERSION):
+                raise ValueError(f"this release reads formats 1 and 2, not {version}")
             manifest = BundleManifest.model_validate_json(text)
-            lighter = filter(manifest.sha256.__contains__, LIGHTER_NETWORKS)
-            networks = {name: read_file(name) for name in (*NETWORKS, *lighter)}
+            names = [name for name in GRAPHS if name in NETWORKS or name in manifest.sha256]
+            networks = {name: read_file(name) for name in names}
             for name, digest in digests(networks).items():
                 if manifest.sha256[name] != digest:
                     raise ValueError(f"{name} is damaged: its hash is not the manifest's")
@@ -95,17 +96,32 @@ class Bundle:
 
     @property
     def files(self) -> dict[str, bytes]:
-        return {**self.networks, MANIFEST: f"{self.manifest.model_dump_json(indent=2)}\n".encode()}
+        """In the format that it came in, so that a kiosk on an older release can still read it."""
+        unknown = {"outline"} if self.manifest.format_version == 1 else None
+        manifest = self.manifest.model_dump_json(indent=2, exclude=unknown)
+        return {**self.networks, MANIFEST: f"{manifest}\n".encode()}
+
+    @property
+    def own_networks(self) -> list[str]:
+        return [name for name in (*NETWORKS, GUARD) if name in self.networks]
 
     @property
     def precisions(self) -> list[str]:
-        return [p for p in PRECISIONS if all(graph_name(n, p) in self.networks for n in NETWORKS)]
+        names = self.own_networks
+        return [p for p in PRECISIONS if all(graph_name(n, p) in self.networks for n in names)]
 
     def graph(self, network: str, precision: str = "fp32") -> bytes:
         if precision not in self.precisions:
             has = ", ".join(self.precisions)
             raise IrisError(f"This bundle's precisions are {has}, not {precision!r}")
         return self.networks[graph_name(network, precision)]
+
+    def graphs_to_run(self, precision: str) -> dict[str, bytes]:
+        """All four. Stores keep their bundles, and those from before the guard need one too."""
+        graphs = {name: self.graph(name, precision) for name in self.own_networks}
+        if GUARD not in graphs:
+            graphs[GUARD] = Bundle.load("default").graph(GUARD, precision)
+        return graphs
 
     def with_networks(self, networks: Mapping[str, bytes]) -> "Bundle":
         return Bundle(self.manifest.model_copy(update={"sha256": digests(networks)}), networks)

@@ -1,25 +1,28 @@
 """What each network is given for a few rendered eyes, to check one way of running it by another."""
 
+from collections import defaultdict
 from collections.abc import Callable
 
 import numpy as np
 
-from irislatch.inference.bundle import FEAT_NET, LOCATOR, MASK_NET, NETWORKS
+from irislatch.inference.bundle import FEAT_NET, GUARD, LOCATOR, MASK_NET
 from irislatch.synthetic.eyes import Shot, render_eye
 from irislatch.vision.boundaries import Boundaries
 from irislatch.vision.locate import View, look
 from irislatch.vision.maps import to_levels
 from irislatch.vision.pyramid import Pyramid
+from irislatch.vision.surround import split_detail, unwrap_surround
 from irislatch.vision.unwrap import unwrap
 
 EYES = 6
+BAND_RADIANS = 0.4  # for each row
 Inputs = dict[str, list[tuple[np.ndarray, ...]]]  # by network, the images of each call
 
 
 def check_inputs(
     strip_shape: tuple[int, int], glance_size: int, mask_net: Callable[[np.ndarray], np.ndarray]
 ) -> Inputs:
-    inputs: Inputs = {name: [] for name in NETWORKS}
+    inputs: Inputs = defaultdict(list)
     for identity in range(EYES):
         image, boundaries, _ = render_eye(identity, Shot.random(identity, (320, 240)))
         add_inputs(inputs, Pyramid(image), boundaries, strip_shape, glance_size, mask_net)
@@ -39,3 +42,7 @@ def add_inputs(
     inputs[LOCATOR] += [(look(frame, view),) for view in views]
     inputs[MASK_NET].append((strip,))
     inputs[FEAT_NET].append((strip, mask_net(strip)[0]))
+    # Under bands too, which reach outputs that no clean eye does.
+    bands = 1 + 0.2 * np.sin(BAND_RADIANS * np.arange(frame.height))[:, None]
+    banded = Pyramid((frame.image * bands).clip(0, 255).astype(np.uint8))
+    inputs[GUARD] += [split_detail(unwrap_surround(each, boundaries)) for each in (frame, banded)]

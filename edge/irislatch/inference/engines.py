@@ -8,7 +8,7 @@ import numpy as np
 
 from irislatch.errors import BackendError
 from irislatch.gpu import Gpu, require
-from irislatch.inference.bundle import MASK_NET, NETWORKS, Bundle
+from irislatch.inference.bundle import MASK_NET, Bundle
 from irislatch.inference.check_inputs import check_inputs
 from irislatch.inference.engine_builder import build_engine
 from irislatch.inference.engine_cache import CachedEngine
@@ -33,8 +33,8 @@ class Engines:
         self.name = f"TensorRT {trt.__version__} on {self._gpu.name}"
         self.runners: list[TensorRtRunner] = []
         try:
-            for name in NETWORKS:
-                self._load(name)
+            for name, graph in bundle.graphs_to_run(precision).items():
+                self._load(name, graph)
         except BaseException:
             self.close()
             raise
@@ -46,9 +46,8 @@ class Engines:
 
         self._gpu.close(release)
 
-    def _load(self, name: str) -> None:
+    def _load(self, name: str, graph: bytes) -> None:
         trt, gpu = self._trt, self._gpu
-        graph = self._bundle.graph(name, self._precision)
         cached = CachedEngine.of(graph, self._precision, trt.__version__, gpu.name)
         if known := cached.read():
             with suppress(StaleEngine):

@@ -1,4 +1,4 @@
-"""A bundle's three networks, ready to run on a backend, and known to be alive."""
+"""A bundle's four networks, ready to run on a backend, and known to be alive."""
 
 from collections.abc import Callable, Sequence
 
@@ -7,9 +7,12 @@ import numpy as np
 
 from irislatch.errors import IrisError
 from irislatch.gpu import choose_backend
-from irislatch.inference.bundle import NETWORKS, Bundle
+from irislatch.inference.bundle import Bundle
 from irislatch.inference.onnx_runner import OnnxRunner
 from irislatch.vision.binarize import binarize
+from irislatch.vision.boundaries import Boundaries, Ellipse
+from irislatch.vision.guard import OVERLAID
+from irislatch.vision.surround import split_detail, surround_points
 
 Runner = Callable[..., np.ndarray]  # from gray images to the maps of the network's output
 MAX_AGREEMENT = 0.9  # of the code bits of two unrelated strips
@@ -29,14 +32,18 @@ class Networks:
             self._engines = Engines(bundle, precision)
             runners, name = self._engines.runners, self._engines.name
         else:
-            runners = [OnnxRunner(bundle.graph(each, precision), threads) for each in NETWORKS]
+            runners = [
+                OnnxRunner(each, threads) for each in bundle.graphs_to_run(precision).values()
+            ]
             name = "ONNX Runtime on the CPU"
         self.name = f"{name}, {precision}"
         self.locator: Runner = runners[0]
         self.mask_net: Runner = runners[1]
         self.feat_net: Runner = runners[2]
+        self.guard: Runner = runners[3]
         try:
             self._require_alive(bundle)
+            self._require_alert_guard()
         except IrisError:
             self.close()
             raise
@@ -56,3 +63,9 @@ class Networks:
             codes.append(binarize(features, clear, manifest.binarization, manifest.code).code)
         if np.array_equal(*masks) or np.mean(codes[0] == codes[1]) > MAX_AGREEMENT:
             raise IrisError("The bundle's networks give the same output for different eyes")
+
+    def _require_alert_guard(self) -> None:
+        _, y = surround_points(Boundaries(Ellipse(0, 0, 40), Ellipse(0, 0, 100)))
+        foreign = self.guard(*split_detail(100 + 10 * np.sin(y / 3)))[0]
+        if not foreign.mean() > OVERLAID:  # NaN too
+            raise IrisError("The bundle's guard does not see plain bands; train it for longer")

@@ -1,13 +1,15 @@
 """Is there enough iris here to decide anything, and how good is it?"""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from irislatch.errors import Reason
 from irislatch.template import Template
-from irislatch.vision.boundaries import Boundaries
+from irislatch.vision.boundaries import Boundaries, Outline
 from irislatch.vision.focus import PupilEdge, texture
+from irislatch.vision.guard import Interference
 from irislatch.vision.pyramid import Pyramid
 from irislatch.vision.unwrap import OFF_FRAME
 
@@ -17,10 +19,14 @@ MIN_VISIBLE = 0.25
 MAX_BLUR = 0.045
 MIN_TEXTURE = 0.0035
 MIN_VALID_BITS = 0.15
+MAX_INTERFERENCE = Interference(overlaid=0.35, foreign=0.15)
+# Degrees from the camera, as the iris's shape tells them. Ellipses mend much, and circles little.
+MAX_GAZE: dict[Outline, float] = {"circles": 30, "ellipses": 48}
 # Strangers look alike only if both captures are poor, so a good enrollment protects what follows.
 MAX_ENROLLMENT_BLUR = 0.038
 MIN_ENROLLMENT_VISIBLE = 0.35
 MIN_ENROLLMENT_VALID_BITS = 0.22
+MAX_ENROLLMENT_TURN = 40  # degrees; a turned eye would not be found when it enrolls again
 
 
 class Quality(NamedTuple):
@@ -30,19 +36,28 @@ class Quality(NamedTuple):
     blur: float  # in iris radii
     texture: float  # contrast of the iris's pattern, over that of the pupil's edge
     valid_bits: float  # share of the code that is neither hidden nor fragile
+    interference: float  # 1 is the most that is safe
+    gaze: float  # away from the camera; 1 is the most that the code can mend
+    turn: float  # degrees clockwise
 
     def flaw(self, *, to_enroll: bool = False) -> Reason | None:
         if self.radius < MIN_RADIUS:
             return "iris_too_small"
         if self.in_frame < MIN_IN_FRAME:
             return "iris_cut_off"
+        if self.interference > 1:
+            return "interference"
         if self.visible < (MIN_ENROLLMENT_VISIBLE if to_enroll else MIN_VISIBLE):
             return "eye_covered"
         if self.blur > (MAX_ENROLLMENT_BLUR if to_enroll else MAX_BLUR):
             return "blurred"
+        if self.gaze > 1:
+            return "looking_away"
         fewest_bits = MIN_ENROLLMENT_VALID_BITS if to_enroll else MIN_VALID_BITS
         if self.texture < MIN_TEXTURE or self.valid_bits < fewest_bits:
             return "no_texture"
+        if to_enroll and abs(self.turn) > MAX_ENROLLMENT_TURN:
+            return "turned"
         return None
 
     @property
@@ -59,6 +74,10 @@ def assess(
     strip: np.ndarray,
     visible: np.ndarray,
     template: Template,
+    *,
+    interference: float,
+    gaze: float,
+    turn: float,
 ) -> Quality:
     edge = PupilEdge.of(frame, boundaries, visible)
     return Quality(
@@ -68,7 +87,18 @@ def assess(
         blur=edge.blur(),
         texture=texture(strip, boundaries, visible) / edge.contrast(),
         valid_bits=template.valid_share,
+        interference=interference,
+        gaze=gaze,
+        turn=turn,
     )
+
+
+def interference_level(found: Interference) -> float:
+    return max(found.overlaid / MAX_INTERFERENCE.overlaid, found.foreign / MAX_INTERFERENCE.foreign)
+
+
+def gaze_level(found: Boundaries, outline: Outline) -> float:
+    return math.degrees(math.acos(found.aspect)) / MAX_GAZE[outline]
 
 
 def _share(flags: np.ndarray) -> float:

@@ -1,0 +1,63 @@
+"""Is all that the iris shows its own, and is the eye upright?
+
+Two strangers match if both of their pictures share a pattern: bands from a flickering lamp, a
+reflection, dirt. A small network says how much of the detail at each place is such a pattern.
+"""
+
+import cmath
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from irislatch.vision.boundaries import Boundaries
+from irislatch.vision.maps import shrink
+from irislatch.vision.pyramid import Pyramid
+from irislatch.vision.surround import split_detail, unwrap_surround
+
+OVERLAID = 0.5  # a place with a greater foreign share is masked, as a lash is
+LEAST_AREA = 0.15  # of the strip; a sliver of iris is too little to judge by
+SURE_OF_UP = 0.4  # of 1, for an eye that could lie no other way
+
+Guard = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+
+class Interference(NamedTuple):
+    overlaid: float  # share of the visible iris that had to be masked
+    foreign: float  # share of the detail on the rest
+
+
+class GuardMaps(NamedTuple):
+    """Over the strip, coarsely."""
+
+    foreign: np.ndarray  # the share of the detail that is not the eye's own
+    upward: np.ndarray  # the cosine of the angle to the top of the eye
+
+    @classmethod
+    def of(cls, frame: Pyramid, boundaries: Boundaries, guard: Guard) -> "GuardMaps":
+        foreign, upward = guard(*split_detail(unwrap_surround(frame, boundaries)))
+        return cls(foreign, upward)
+
+    def own_iris(self, visible: np.ndarray) -> np.ndarray:
+        """MaskNet's mask, less what is overlaid."""
+        if self.foreign.max() <= OVERLAID:
+            return visible
+        return visible * (cv2.resize(self.foreign, visible.shape[::-1]) <= OVERLAID)
+
+    def interference(self, visible: np.ndarray) -> Interference:
+        seen = shrink(visible, self.foreign.shape)
+        kept, least = seen * (self.foreign <= OVERLAID), LEAST_AREA * seen.size
+        seen_area, kept_area = float(seen.sum()), float(kept.sum())
+        return Interference(
+            overlaid=(seen_area - kept_area) / max(seen_area, least),
+            foreign=float(np.vdot(kept, self.foreign)) / max(kept_area, least),
+        )
+
+    def turn(self) -> float:
+        """Degrees by which the eye is turned clockwise, from -180 to 180; 0 if that is unclear."""
+        around = self.upward.mean(0)
+        angles = (np.arange(len(around)) + 0.5) * (2 * np.pi / len(around))
+        up = 2 * complex(around @ np.exp(1j * angles)) / len(around)
+        return math.degrees(cmath.phase(up)) if abs(up) > SURE_OF_UP else 0.0

@@ -129,6 +129,9 @@ NO_SIDES = {
     "tight crops": lambda: np.hstack([picture(1, 3, 2.6), picture(2, 3, 2.6, openness=0)]),
     "a whole face": lambda: np.pad(pair(10.7, shut="left"), ((330, 330), (0, 0)), "linear_ramp"),
     "three eyes": lambda: crowd(3),
+    "three between black bars": lambda: np.pad(
+        np.hstack([picture(identity, 3, 2.6) for identity in (2, 1, 3)]), ((115, 115), (0, 0))
+    ),
     "four eyes": lambda: crowd(4),
     "one above the other": lambda: np.vstack([picture(1, 14), picture(2, 14)]),
 }
@@ -173,6 +176,7 @@ def noisy(image):
 ONE_EYE = {
     "4:3, far off center": lambda: picture(1, 11.6, 8.7, offset=(-230, 90)),
     "16:9, far off center": lambda: picture(1, 23.2, 13.05, offset=(480, -200)),
+    "16:9, in a corner": lambda: picture(1, 23.2, 13.05, offset=(430, 290)),
     "16:9, close": lambda: picture(1, 8, 4.5, offset=(130, 0)),
     "a wide crop": lambda: picture(1, 7, 2.6),
     "beside black": lambda: np.pad(picture(1), ((0, 0), (0, 330))),

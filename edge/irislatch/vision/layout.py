@@ -12,8 +12,8 @@ from irislatch.vision.pyramid import Pyramid
 WIDE = 1.85  # width over height; a one-eye camera's frame is 16:9 at most
 BAND = 0.7  # of an ordinary frame's height: the most that a wide picture in it takes up
 OUTER = 1 / 3  # of a picture's width; either eye of a pair lies at about a quarter
-PLAIN = 3  # gray levels; a margin with no greater step in the sketch is padding
-LIDS = 0.15  # of the open eye's darkness, which a shut or blurred eye still has
+PLAIN = 3  # gray levels; a margin that changes no more than this is padding
+LIDS = 0.2  # of the open eye's darkness, which a shut or blurred eye still has
 
 # In iris radii.
 NEAREST = 2.2  # two eyes in the tightest of crops
@@ -28,9 +28,11 @@ def is_wide(width: float, height: float) -> bool:
 
 
 def is_close_up(frame: Pyramid, iris: Circle) -> bool:
-    """An ordinary picture of one eye. With two, neither would be in the middle."""
+    """An ordinary frame, filled by a picture with one eye in its middle."""
     near, far = sorted([iris.x / iris.radius, (frame.width - iris.x) / iris.radius])
-    return far - near < NEAREST and far < ONE_EYE_REACH and not is_wide(frame.width, frame.height)
+    is_padded = np.ptp(frame.image[0]) <= PLAIN
+    is_ordinary = not (is_padded or is_wide(frame.width, frame.height))
+    return is_ordinary and far - near < NEAREST and far < ONE_EYE_REACH
 
 
 def side_of(x: float, other_x: float) -> Eye:
@@ -50,7 +52,8 @@ class Layout(NamedTuple):
     def around(cls, frame: Pyramid, iris: Circle) -> "Layout":
         step = max(CELL * iris.radius, 1)
         x, y = (_steps(length, step) for length in (frame.width, frame.height))
-        sketch = frame.sample(*np.meshgrid(x, y), step).astype(np.float32)
+        grid_x, grid_y = np.meshgrid(x, y)
+        sketch = frame.sample(grid_x, grid_y, step).astype(np.float32)
         across, down = (x - iris.x) / iris.radius, (y - iris.y) / iris.radius
         left, right = _unpadded(across, sketch)
         top, bottom = _unpadded(down, sketch[:, abs(across) < 1].T)
@@ -88,11 +91,11 @@ def _steps(length: int, step: float) -> np.ndarray:
 
 
 def _unpadded(places: np.ndarray, sketch: np.ndarray) -> tuple[float, float]:
-    """The first and the last place at which a column differs from the next."""
-    changes = np.flatnonzero(abs(np.diff(sketch, axis=1)).max(axis=0, initial=0) > PLAIN)
-    if not len(changes):
-        return 0, 0
-    return float(places[changes[0] + 1]), float(places[changes[-1]])
+    """Where the columns begin to differ from the outermost ones, on either side."""
+    from_first, from_last = (
+        abs(sketch - sketch[:, [end]]).max(axis=0, initial=0) > PLAIN for end in (0, -1)
+    )
+    return float(places[from_first.argmax()]), float(places[::-1][from_last[::-1].argmax()])
 
 
 def _places_like_lids(sketch: np.ndarray, across: np.ndarray, down: np.ndarray) -> np.ndarray:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from irislatch.decision import Enrollment
 from irislatch.encoder import Encoder
-from irislatch.errors import Eye, IrisError
-from irislatch.identity.captures import MAX_CAPTURES, SIDE_ADVICE, Captures, agreeing, probes_of
+from irislatch.errors import CaptureRejected, Eye, IrisError
+from irislatch.identity.captures import MAX_CAPTURES, Captures, agreeing, probes_of
 from irislatch.identity.enrollment import Terms
 from irislatch.identity.probe import Probe, views_of
 from irislatch.manifest import Sample
@@ -86,7 +86,7 @@ def _prepare(encoder: Encoder, images: list[Sample]) -> _Prepared:
                 raise IrisError(f"an eye has at most {MAX_CAPTURES} templates")
             _, probe = probes_of(encoder, sample.path, eye, "")[0]
             if probe.capture.is_side_unclear:
-                raise IrisError(SIDE_ADVICE)
+                raise CaptureRejected("side_unclear")
             if flaw := probe.capture.flaw(to_enroll=True):
                 raise IrisError(f"too poor to enroll: {flaw}")
             probes.append(probe)

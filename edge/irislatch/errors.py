@@ -17,6 +17,7 @@ Reason = Literal[
     "interference",
     "looking_away",
     "turned",
+    "side_unclear",
     "too_little_overlap",
     "captures_disagree",
     "ambiguous",
@@ -37,6 +38,9 @@ ADVICE: dict[Reason, str] = {
     ),
     "looking_away": "Look straight into the camera.",
     "turned": "The eye is on its side or upside down. Turn the picture or the camera upright.",
+    "side_unclear": (
+        "Left and right cannot be told. Show one person with both eyes open, or one eye up close."
+    ),
     "too_little_overlap": "Open your eye wider and look straight into the camera.",
     "captures_disagree": "Take the pictures again, all of the same eye.",
     "ambiguous": "Try again, or give your ID.",

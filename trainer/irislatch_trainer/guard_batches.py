@@ -28,6 +28,7 @@ MAP_SHAPE = (5, COLUMNS // 8)  # of the guard's maps, over the iris alone
 IRIS_SHAPE = (IRIS_ROWS.stop - IRIS_ROWS.start, COLUMNS)
 ANGLES = (np.arange(MAP_SHAPE[1]) + 0.5) * (2 * np.pi / MAP_SHAPE[1])
 FINE_WEIGHT = 0.2  # FeatNet also sees what is finer than its code, though less
+WIDEST = (23, 11)  # a coarse pattern counts for more, as it need not lie alike to match
 TURN_WEIGHT = 0.2
 
 
@@ -110,7 +111,7 @@ def _overlaid(
     strength = spread * log_uniform(rng, 0.25, rng.choice([2.5, 15], p=[0.6, 0.4]))
     shown = (image + overlay.change(image, _tone(image, visible), strength)).clip(0, 1)
     change = shown - image.clip(0, 1)
-    energy = band(change) ** 2 + (FINE_WEIGHT * (change - cv2.blur(change, (3, 3)))) ** 2
+    energy = band(change, WIDEST) ** 2 + (FINE_WEIGHT * (change - cv2.blur(change, (3, 3)))) ** 2
     local = shrink(cv2.blur(energy, (13, 7))[IRIS_ROWS], MAP_SHAPE)
     return shown, local / (local + spread**2)
 

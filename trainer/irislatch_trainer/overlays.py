@@ -39,9 +39,9 @@ class Overlay(NamedTuple):
         return strength * self.pattern * (1 + self.shading * (image / tone - 1))
 
 
-def band(image: np.ndarray) -> np.ndarray:
+def band(image: np.ndarray, widest: tuple[int, int] = (17, 9)) -> np.ndarray:
     """The sizes of detail that an iris code is made of, in an unwrapped image."""
-    return cv2.GaussianBlur(image, (5, 5), 1) - cv2.blur(image, (17, 9))
+    return cv2.GaussianBlur(image, (5, 5), 1) - cv2.blur(image, widest)
 
 
 def _waves(rng: Generator, x: np.ndarray, y: np.ndarray) -> np.ndarray:

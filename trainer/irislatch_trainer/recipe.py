@@ -43,6 +43,15 @@ RECIPES = {
         mask_net=Schedule(2000, 24, 8e-3),
         feat_net=Schedule(3200, 24, 8e-3),
     ),
+    # The shipped default bundle. Only its locator starts from another's.
+    "retrain": Recipe(
+        architecture="elliptical",
+        rendered_eyes=500,
+        locator=LocatorPlan(None, 3000, Schedule(4500, 32, 2.5e-3)),
+        mask_net=Schedule(1500, 24, 6e-3, "muon"),
+        feat_net=Schedule(5400, 24, 5e-3, "muon"),
+        guard=Schedule(9000, 32, 5e-3, "muon"),
+    ),
     # The same from nothing, sized for one camera and a hundred or so people.
     "site": Recipe(
         architecture="elliptical",

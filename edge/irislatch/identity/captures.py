@@ -17,9 +17,6 @@ from irislatch.template import Template
 from irislatch.vision.images import ImageSource, name_of
 
 MAX_CAPTURES = 32  # of one eye
-SIDE_ADVICE = (
-    "Left and right cannot be told. Show one person with both eyes open, or one eye up close."
-)
 
 Images = ImageSource | Iterable[ImageSource]
 
@@ -51,7 +48,7 @@ def read_captures(encoder: Encoder, images: Images | Mapping[str, Images], eye: 
     if "unknown" in by_eye and len(by_eye) > 1:
         stray = by_eye["unknown"][0]
         if stray.capture.is_side_unclear:
-            raise _rejection(_side_refusal("unknown", stray))
+            raise CaptureRejected("side_unclear", stray.name)
         if flaw := stray.capture.flaw(to_enroll=True):
             raise CaptureRejected(flaw, stray.name)
         raise IrisError(f"Say which eye {stray.name} shows, as the other images are labeled")
@@ -72,7 +69,7 @@ def probes_of(
 def vetted(encoder: Encoder, by_eye: Mapping[Eye, list[Probe]]) -> Captures:
     refused = tuple(filter(None, (_refusal(encoder, *each) for each in by_eye.items())))
     if len(refused) == len(by_eye):
-        raise _rejection(refused[0])
+        raise CaptureRejected(refused[0].reason, refused[0].image)
     failed = {each.eye for each in refused}
     return Captures({eye: by_eye[eye] for eye in by_eye if eye not in failed}, refused)
 
@@ -98,25 +95,15 @@ def _refusal(encoder: Encoder, eye: Eye, probes: list[Probe]) -> Refusal | None:
     # An eye whose side is unclear takes a label only by matching one that may bear it.
     unclear = [probe for probe in probes if probe.capture.is_side_unclear]
     if eye != "unknown" and unclear == probes:
-        return _side_refusal(eye, unclear[0])
+        return refusal("side_unclear", unclear[0].name)
     for probe in probes:
         if flaw := probe.capture.flaw(to_enroll=True):
             return refusal(flaw, probe.name)
     group = agreeing(encoder, probes, probes[0])
     strays = [f"{probes[0].name} and {probe.name}" for probe in probes if probe not in group]
     if strays and unclear:
-        return _side_refusal(eye, unclear[0])
+        return refusal("side_unclear", unclear[0].name)
     return refusal("captures_disagree", strays[0]) if strays else None
-
-
-def _side_refusal(eye: Eye, probe: Probe) -> Refusal:
-    return Refusal(eye, probe.name, "no_eye", SIDE_ADVICE)
-
-
-def _rejection(refusal: Refusal) -> CaptureRejected:
-    rejected = CaptureRejected(refusal.reason, refusal.image)
-    rejected.advice = refusal.advice
-    return rejected
 
 
 def _as_list(images: Any) -> list[Any]:

@@ -26,9 +26,7 @@ class Verdict(NamedTuple):
     seen_at: float | None = None  # of the last frame that was compared, if any was
 
 
-def decide_live(
-    desk: Desk, glimpses: Iterable[Glimpse], subject: str | None, expected_eyes: int
-) -> Verdict:
+def decide_live(desk: Desk, glimpses: Iterable[Glimpse], subject: str | None) -> Verdict:
     """If nobody comes, nothing is recorded."""
     encoder, best, hint, seen_at = desk.encoder, list[Probe](), None, None
     compared, far_frames, next_look = list[Probe](), 0, -math.inf
@@ -36,7 +34,7 @@ def decide_live(
         hint = glimpse.flaw if glimpse.eyes else hint
         if glimpse.flaw or glimpse.frame.taken < next_look:
             continue
-        eyes = glimpse.probes(encoder, expected_eyes)
+        eyes = glimpse.probes(encoder)
         usable = [probe for probe in eyes if not probe.capture.flaw()]
         if len(compared) + len(usable) > CHANCES:
             break
@@ -59,7 +57,7 @@ def decide_live(
 
 
 def capture_live(
-    encoder: Encoder, glimpses: Iterable[Glimpse], eye: Eye, expected_eyes: int, report: OnProgress
+    encoder: Encoder, glimpses: Iterable[Glimpse], eye: Eye, report: OnProgress
 ) -> Captures:
     """The best few frames of each eye. With two in view, `eye` picks one."""
     good: dict[Eye, list[Probe]] = {}
@@ -69,7 +67,7 @@ def capture_live(
         if glimpse.flaw or glimpse.frame.taken < next_look:
             continue
         next_look = glimpse.frame.taken + SPACING
-        for probe in glimpse.probes(encoder, expected_eyes):
+        for probe in glimpse.probes(encoder):
             side = probe.capture.eye if eye == "unknown" else eye
             if probe.capture.eye in (side, "unknown"):
                 frames = good.setdefault(side, [])

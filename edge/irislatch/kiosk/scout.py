@@ -31,7 +31,7 @@ class Glimpse(NamedTuple):
     def eyes(self) -> dict[Eye, Boundaries]:
         return {each.eye: each.sighting.boundaries for each in self.found}
 
-    def probes(self, encoder: Encoder, expected_eyes: int) -> list[Probe]:
+    def probes(self, encoder: Encoder) -> list[Probe]:
         return list(map(Probe, encoder.describe_all(Pyramid(self.frame.pixels), self.found)))
 
 

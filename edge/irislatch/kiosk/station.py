@@ -37,7 +37,7 @@ class Station:
         if not settings.camera:
             raise CameraError("No camera is set")
         self.source, self._desk = open_source(settings.camera), desk
-        self._eyes, self._scout = settings.camera_eyes, Scout(settings.camera_eyes)
+        self._scout = Scout(settings.camera_eyes)
         self._webhook = None
         if url := settings.door_for(self.source.is_live):
             from irislatch.kiosk.webhook import Webhook  # httpx takes 5 MB
@@ -89,7 +89,7 @@ class Station:
             caller.admit(subject)
         with self._taking_turn(unasked) as glimpses:
             spent = self._spent
-            decision, seen_at = decide_live(caller, glimpses, subject, self._eyes)
+            decision, seen_at = decide_live(caller, glimpses, subject)
             if seen_at is None:  # nothing was compared, so no chance was used
                 self._spent = spent
         if not (decision and seen_at is not None and self._webhook):
@@ -107,7 +107,7 @@ class Station:
 
         with self._taking_turn(unasked=False) as glimpses:
             try:
-                return capture_live(self._desk.encoder, glimpses, eye, self._eyes, report)
+                return capture_live(self._desk.encoder, glimpses, eye, report)
             finally:
                 self.progress = {}
 

@@ -172,10 +172,7 @@ def _encode_group(encoder: Encoder, draws: int, samples: list[Sample]) -> Encode
 
 
 def _encode(encoder: Encoder, sample: Sample) -> tuple[Encoded, Capture]:
-    # Of an image with both eyes, the labeled one.
-    capture = max(
-        encoder.captures(sample.path), key=lambda each: (each.eye == sample.eye, each.score)
-    )
+    capture = encoder.best_capture(sample.path, sample.eye)
     if not isinstance(stages := capture.found, Stages):
         return Encoded(stages), capture
     error = mask_error(stages, read_mask(sample.mask, stages.image.shape)) if sample.mask else None

@@ -44,5 +44,5 @@ def _time_to_decide(verifier: Verifier, spec: str) -> float:
             yield glimpse
 
     with closing(Camera(open_source(spec))) as live:
-        decide_live(verifier.desk, glimpses(live), None, expected_eyes=1)
+        decide_live(verifier.desk, glimpses(live), None)
         return time.monotonic() - good[0]

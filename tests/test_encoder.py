@@ -42,7 +42,7 @@ def test_a_small_eye_is_found_in_a_large_frame(encoder, corner):
     top, left = corner
     frame = np.pad(image, ((top, 1260 - top), (left, 2240 - left)), mode="edge")
     found = encoder.inspect(frame).boundaries.iris
-    assert found == pytest.approx((truth.iris.x + left, truth.iris.y + top, 55), abs=3)
+    assert found[:3] == pytest.approx((truth.iris.x + left, truth.iris.y + top, 55), abs=3)
 
 
 def test_a_clear_eye_takes_two_looks_and_one_in_a_video(encoder, eye):
@@ -189,7 +189,7 @@ def edit_manifest(**changes):
         (shutil.rmtree, "bundle.json: No such file"),
         (lambda folder: (folder / "featnet.onnx").write_bytes(b"x"), "featnet.onnx is damaged"),
         (lambda folder: (folder / "bundle.json").write_text("{"), "not a JSON object"),
-        (edit_manifest(format_version=2), "reads format 1, not 2"),
+        (edit_manifest(format_version=3), "reads formats 1 and 2, not 3"),
         (edit_manifest(strip_shape=[0, 512]), "strip_shape"),
     ],
 )

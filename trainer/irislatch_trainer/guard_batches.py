@@ -9,6 +9,7 @@ from numpy.random import Generator
 from torch import Tensor
 from torch.nn import functional
 
+from irislatch.synthetic.texture import smooth_noise
 from irislatch.vision.boundaries import Boundaries, Ellipse
 from irislatch.vision.maps import shrink, to_levels
 from irislatch.vision.surround import (
@@ -89,6 +90,12 @@ def _another_eye(
         iris = image[IRIS_ROWS]
         detail = (iris - cv2.blur(iris, (25, 5))) * cv2.blur(visible**4, (9, 9))
         iris += (log_uniform(rng, 0.6, 4) - 1) * detail
+    if rng.random() < 0.25:  # any pattern may be an iris's own, if it keeps to the iris
+        cells = round(log_uniform(rng, 4, 20)), round(log_uniform(rng, 24, 128))
+        pattern = smooth_noise(rng, cells, IRIS_SHAPE)
+        if rng.random() < 0.3:
+            pattern = -2 * (pattern - 1).clip(0)  # spots
+        image[IRIS_ROWS] *= 1 + log_uniform(rng, 0.008, 0.07) * pattern * visible**2
     if rng.random() < 0.15:
         image = image * (1 - lashes_at(rng, x, y)[0])
     if rng.random() < 0.15:
@@ -97,7 +104,7 @@ def _another_eye(
         )
     image = relight(rng, image, 0.6, (x / 3, y / 3))
     if rng.random() < 0.5:
-        image = degrade(rng, image, blur=1.5, noise=0.025)
+        image = degrade(rng, image, blur=1.8, noise=0.035)
     return image * (log_uniform(rng, 0.2, 1) if rng.random() < 0.1 else 1)
 
 

@@ -1,6 +1,6 @@
 """What a run trains, and for how long."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 
@@ -35,30 +35,26 @@ class Recipe:
         return bool(self.locator and self.locator.first)
 
 
+DEFAULT = Recipe(
+    architecture="elliptical",
+    rendered_eyes=500,
+    locator=LocatorPlan(Schedule(3000, 32, 5e-3), 4000, Schedule(6500, 32, 3e-3)),
+    mask_net=Schedule(1500, 24, 6e-3, "muon"),
+    feat_net=Schedule(5400, 24, 5e-3, "muon"),
+    guard=Schedule(9000, 32, 5e-3, "muon"),
+)
+
 RECIPES = {
-    "default": Recipe(
-        architecture="elliptical",
-        rendered_eyes=500,
-        locator=LocatorPlan(Schedule(3000, 32, 5e-3), 4000, Schedule(6500, 32, 3e-3)),
-        mask_net=Schedule(2000, 24, 8e-3),
-        feat_net=Schedule(3200, 24, 8e-3),
-    ),
-    # The shipped default bundle. Only its locator starts from another's.
-    "retrain": Recipe(
-        architecture="elliptical",
-        rendered_eyes=500,
-        locator=LocatorPlan(None, 3000, Schedule(4500, 32, 2.5e-3)),
-        mask_net=Schedule(1500, 24, 6e-3, "muon"),
-        feat_net=Schedule(5400, 24, 5e-3, "muon"),
-        guard=Schedule(9000, 32, 5e-3, "muon"),
-    ),
-    # The same from nothing, sized for one camera and a hundred or so people.
-    "site": Recipe(
-        architecture="elliptical",
-        rendered_eyes=500,
+    "default": DEFAULT,
+    # The same, but the locator starts from a bundle's. It makes the shipped default bundle.
+    "retrain": replace(DEFAULT, locator=LocatorPlan(None, 3000, Schedule(4500, 32, 2.5e-3))),
+    # The default, sized for one camera and a hundred or so people.
+    "site": replace(
+        DEFAULT,
         locator=LocatorPlan(Schedule(2400, 32, 5e-3), 4000, Schedule(2400, 32, 3e-3)),
-        mask_net=Schedule(1200, 24, 8e-3),
-        feat_net=Schedule(1400, 24, 8e-3),
+        mask_net=Schedule(1200, 24, 6e-3, "muon"),
+        feat_net=Schedule(1400, 24, 5e-3, "muon"),
+        guard=Schedule(5000, 32, 5e-3, "muon"),
     ),
     "paper": Recipe(
         architecture="paper",
@@ -80,6 +76,7 @@ RECIPES = {
         locator=LocatorPlan(None, 4000, Schedule(3600, 32, 1.5e-3)),
         mask_net=Schedule(1200, 24, 3e-3),
         feat_net=Schedule(3200, 24, 3e-3),
+        guard=Schedule(3000, 32, 2e-3, "muon"),
     ),
     # For checking a manifest and an installation. Its weights are not fit for use.
     "quick": Recipe(

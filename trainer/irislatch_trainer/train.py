@@ -80,7 +80,9 @@ def _train(run: Run, manifests: Sequence[Path], recipe: Recipe, base: str | Path
         _train_mask_net(run, recipe.mask_net, weights.mask_net, MaskBatches(strips, hardened))
     _train_feat_net(run, recipe.feat_net, weights, EyeBatches(strips, spoiled, hardened))
     if recipe.guard:
-        weights = replace(weights, guard=_new_guard(run, recipe.guard, GuardBatches(strips)))
+        guard = run.new(GuardNet) if weights.guard is None else weights.guard
+        _train_guard(run, recipe.guard, guard, GuardBatches(strips))
+        weights = replace(weights, guard=guard)
     run.cached(WEIGHTS, weights.save)
 
 
@@ -122,14 +124,11 @@ def _train_feat_net(run: Run, schedule: Schedule, weights: Weights, batches: Eye
     run.fit("feat-net", nn.ModuleList([weights.feat_net, loss_of]), schedule, batches, loss)
 
 
-def _new_guard(run: Run, schedule: Schedule, batches: GuardBatches) -> nn.Module:
-    guard = run.new(GuardNet)
-
+def _train_guard(run: Run, schedule: Schedule, guard: nn.Module, batches: GuardBatches) -> None:
     def loss(detail: Tensor, shading: Tensor, *targets: Tensor) -> Tensor:
         return guard_loss(guard(detail, shading).float(), *targets)
 
     run.fit("guard", guard, schedule, batches, loss)
-    return guard
 
 
 def _rendered_camera(run: Run, eyes: int) -> list[Sample]:

@@ -35,7 +35,8 @@ FitFile = Annotated[
     Path, typer.Option(metavar="FILE", callback=_output(".json"), help="Where to write.")
 ]
 BundleName = Annotated[
-    str | None, typer.Option(metavar="NAME|FOLDER", help="default, paper, paper-iitd or a folder.")
+    str | None,
+    typer.Option(metavar="NAME|FOLDER", help="default, v1, paper, paper-iitd or a folder."),
 ]
 LabeledImages = Annotated[
     Path, typer.Argument(help="A manifest, or a folder of subject/eye/image.")

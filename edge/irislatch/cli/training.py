@@ -21,7 +21,7 @@ def train(
     recipe: Annotated[
         str | None,
         typer.Option(
-            metavar="default|site|paper|fine-tune|fine-tune-all|quick",
+            metavar="default|retrain|site|paper|fine-tune|fine-tune-all|quick",
             help="What to train. [default: default, or fine-tune with --from]",
         ),
     ] = None,
@@ -34,7 +34,7 @@ def train(
     workers: Annotated[int, typer.Option(min=0, help="Processes that prepare batches.")] = 1,
     as_json: AsJson = False,
 ) -> None:
-    """Train the locator, MaskNet and FeatNet, or fine-tune a bundle."""
+    """Train the locator, MaskNet, FeatNet and the guard, or fine-tune a bundle."""
     require_extra("train", "torch", "onnx")
     from irislatch_trainer.recipe import RECIPES
     from irislatch_trainer.train import train

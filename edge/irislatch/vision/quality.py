@@ -21,11 +21,12 @@ MIN_TEXTURE = 0.0035
 MIN_VALID_BITS = 0.15
 MAX_INTERFERENCE = Interference(overlaid=0.35, foreign=0.15)
 # Degrees from the camera, as the iris's shape tells them. Ellipses mend much, and circles little.
-MAX_GAZE: dict[Outline, float] = {"circles": 30, "ellipses": 48}
+MAX_GAZE: dict[Outline, float] = {"circles": 27, "ellipses": 45}
 # Strangers look alike only if both captures are poor, so a good enrollment protects what follows.
 MAX_ENROLLMENT_BLUR = 0.038
 MIN_ENROLLMENT_VISIBLE = 0.35
 MIN_ENROLLMENT_VALID_BITS = 0.22
+MAX_ENROLLMENT_GAZE = 0.85
 MAX_ENROLLMENT_TURN = 40  # degrees; a turned eye would not be found when it enrolls again
 
 
@@ -51,7 +52,7 @@ class Quality(NamedTuple):
             return "eye_covered"
         if self.blur > (MAX_ENROLLMENT_BLUR if to_enroll else MAX_BLUR):
             return "blurred"
-        if self.gaze > 1:
+        if self.gaze > (MAX_ENROLLMENT_GAZE if to_enroll else 1):
             return "looking_away"
         fewest_bits = MIN_ENROLLMENT_VALID_BITS if to_enroll else MIN_VALID_BITS
         if self.texture < MIN_TEXTURE or self.valid_bits < fewest_bits:

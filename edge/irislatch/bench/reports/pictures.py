@@ -5,18 +5,20 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from irislatch.stages import Stages
+from irislatch.vision.unwrap import points_between
 
 GREEN, RED, GRAY, PAPER = (60, 220, 130), (225, 70, 70), (70, 90, 125), (22, 25, 31)
 WIDTH, GAP, CAPTION = 512, 14, 26
+SUBPIXEL_BITS = 4
 
 
 def draw_stages(stages: Stages) -> dict[str, Image.Image]:
     """One picture for each stage, in order, by name."""
     frame, scale = _to_width(stages.image), WIDTH / stages.image.shape[1]
     located = _in_color(np.asarray(frame))
-    for circle in stages.boundaries:
-        x, y, radius = (round(scale * value) for value in circle)
-        cv2.circle(located, (x, y), radius, GREEN, 1, cv2.LINE_AA)
+    outlines = scale * np.dstack(points_between(stages.boundaries, np.eye(2, dtype=np.float32), 96))
+    points = (outlines * 2**SUBPIXEL_BITS).round().astype(np.int32)
+    cv2.polylines(located, list(points), True, GREEN, 1, cv2.LINE_AA, SUBPIXEL_BITS)
     strip = _in_color(cv2.normalize(stages.strip, stages.strip.copy(), 0, 255, cv2.NORM_MINMAX))
     hidden = cv2.resize(stages.visible, stages.strip.shape[::-1])[..., None] < 0.5
     features = np.vstack(list(stages.features))

@@ -11,6 +11,7 @@ from irislatch.bench.speed.timing import Timing
 from irislatch.inference.bundle import FEAT_NET, Bundle
 from irislatch.inference.onnx_runner import OnnxRunner
 from irislatch.vision.binarize import binarize
+from irislatch.vision.guard import GuardMaps
 from irislatch.vision.images import ImageSource, read_gray
 from irislatch.vision.maps import to_levels
 from irislatch.vision.pyramid import Pyramid
@@ -25,6 +26,7 @@ def encoding(rig: Rig) -> Iterator[Timing]:
     inputs: dict[str, Sequence[ImageSource]] = {
         "640x480 array": rig.frames,
         "640x480 JPEG": small_jpegs,
+        "640x480 array, under bands": list(map(_banded, rig.frames)),
         "4000x3000 array": large,
         "4000x3000 JPEG": large_jpegs,
     }
@@ -39,16 +41,32 @@ def encoding(rig: Rig) -> Iterator[Timing]:
         "unwrap": partial(unwrap, frame, one.boundaries, manifest.strip_shape),
         "MaskNet": partial(networks.mask_net, strip),
         "FeatNet": partial(networks.feat_net, strip, one.visible),
+        "guard": partial(GuardMaps.of, frame, one.boundaries, networks.guard),
         "binarize": partial(
             binarize, one.features, one.visible, manifest.binarization, manifest.code
         ),
-        "quality": partial(assess, frame, one.boundaries, one.strip, one.visible, one.template),
+        "quality": partial(
+            assess,
+            frame,
+            one.boundaries,
+            one.strip,
+            one.visible,
+            one.template,
+            interference=0,
+            gaze=0,
+            turn=0,
+        ),
     }
     for name, call in stages.items():
         yield rig.timed(f"stage: {name}", [call])
     paper = OnnxRunner(Bundle.load("paper").graph(FEAT_NET), threads=1)
     yield rig.timed("beside: the paper's FeatNet alone", [partial(paper, strip)])
     yield rig.timed("Encoder.assess", [partial(encoder.assess, each) for each in rig.frames])
+
+
+def _banded(frame: np.ndarray) -> np.ndarray:
+    light = 1 + 0.15 * np.sin(np.arange(len(frame)) / 4)[:, None]
+    return (frame * light).clip(0, 255).astype(np.uint8)
 
 
 def _jpeg(frame: np.ndarray) -> bytes:

@@ -68,9 +68,12 @@ def blinds(frame, rng, strength):
     return frame + 25 * strength * window * blurred(wave(rng, 14, 80) > 0, 1)
 
 
-def cover(frame, rng, strength):
-    opacity = blurred(Y - 0.3 * (X - 320) > 250, 2)
-    return frame + (np.median(frame) * (0.3 + 0.5 * strength) - frame) * opacity
+def covering(part):
+    """The strength sets its gray."""
+    opacity = blurred(part, 2)
+    return lambda frame, rng, strength: (
+        frame + (np.median(frame) * (0.3 + 0.5 * strength) - frame) * opacity
+    )
 
 
 def ripples(frame, rng, strength):
@@ -96,7 +99,9 @@ KNOWN = {
     "blinds": blinds,
     "dirt": lambda frame, rng, strength: frame * (1 - 0.2 * strength * still("dirt")),
     "mottle": adding("mottle"),
-    "cover": cover,
+    "cover below": covering(Y - 0.3 * (X - 320) > 280),
+    "cover above": covering(Y < 222),
+    "cover beside": covering(X < 285),
 }
 # And none of these.
 UNSEEN = {name: adding(name) for name in ("bricks", "fingerprint", "spiral", "fractal", "tiles")}

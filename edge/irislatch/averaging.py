@@ -25,7 +25,8 @@ def average(encoder: Encoder, first: Stages, others: Sequence[Stages]) -> Templa
     mean = (features * weights).sum(0) / weights.sum(0)
     # Only what most frames saw: keeping all that any of them saw makes strangers more alike.
     manifest = encoder.bundle.manifest
-    return binarize(mean, visible.mean(0), manifest.binarization, manifest.code)
+    trusted = min(each.quality.trusted for each in frames)  # a pattern does not average out
+    return binarize(mean, visible.mean(0), manifest.binarization, manifest.code, trusted)
 
 
 def _of_one_eye(encoder: Encoder, first: Stages, others: Sequence[Stages]) -> list[Stages]:

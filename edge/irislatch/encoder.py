@@ -17,16 +17,16 @@ from irislatch.vision.binarize import binarize
 from irislatch.vision.boundaries import Boundaries
 from irislatch.vision.guard import GuardMaps
 from irislatch.vision.images import ImageSource, read_pictures
+from irislatch.vision.interference import Tolerance
 from irislatch.vision.locate import zoom_in
 from irislatch.vision.maps import to_levels
 from irislatch.vision.pattern_removal import without_pattern
 from irislatch.vision.pyramid import Pyramid
-from irislatch.vision.quality import MIN_RADIUS, assess, gaze_level, interference_level
+from irislatch.vision.quality import MIN_RADIUS, assess
 from irislatch.vision.sides import FoundEye, sight_eyes
 from irislatch.vision.unwrap import unwrap
 
-WORTH_CLEANING = 0.5  # of the interference that is safe
-CLEANER = 0.8  # a smaller gain is the guard's doubt, and no sign of a pattern gone
+CLEANER = 0.8  # a smaller gain from cleaning is the guard's doubt, and no sign of a pattern gone
 
 
 class Encoder:
@@ -43,6 +43,7 @@ class Encoder:
         self.bundle = Bundle.load(bundle)
         self.networks = Networks(self.bundle, backend, precision, threads)
         self.backend = self.networks.name
+        self._tolerance = Tolerance.of(self.bundle.manifest.code)
 
     def __enter__(self) -> "Encoder":
         return self
@@ -113,14 +114,13 @@ class Encoder:
     def describe(self, frame: Pyramid, found: Boundaries) -> Stages:
         """The eye at this place. A pattern over it is taken out of the frame, if that helps."""
         best = self._describe(frame, found)
-        if best.quality.interference > WORTH_CLEANING:
-            for image in without_pattern(frame.image, found.iris):
-                cleaned = Pyramid(image)
-                stages = self._describe(cleaned, self.locate_again(cleaned, found))
-                if stages.quality.interference < CLEANER * best.quality.interference:
-                    best = stages
-                if best.quality.interference <= WORTH_CLEANING:
-                    break
+        tries = without_pattern(frame.image, found.iris)
+        while best.interference.is_worth_cleaning and (image := next(tries, None)) is not None:
+            cleaned = Pyramid(image)
+            stages = self._describe(cleaned, self.locate_again(cleaned, found))
+            if stages.interference.total > CLEANER * best.interference.total:
+                break
+            best = stages
         return best
 
     def locate_again(self, frame: Pyramid, near: Boundaries) -> Boundaries:
@@ -133,7 +133,7 @@ class Encoder:
     def mirrored(self, stages: Stages) -> Template:
         """The template of the same eye in a mirror, which no shift can turn into the original."""
         strip, visible = cv2.flip(stages.strip, 1), cv2.flip(stages.visible, 1)
-        return self._to_template(to_levels(strip), visible)[1]
+        return self._to_template(to_levels(strip), visible, stages.quality.trusted)[1]
 
     def threshold(self, fmr: float = DEFAULT_FMR) -> float:
         """Distances at or below this match, at the given false match rate per comparison."""
@@ -147,25 +147,39 @@ class Encoder:
         masks = self._segment(levels)
         guard = GuardMaps.of(frame, boundaries, self.networks.guard)
         visible = guard.own_iris(masks[0])
-        features, template = self._to_template(levels, visible)
+        interference = guard.interference(masks[0])
+        trusted = self._tolerance.trusted_share(interference)
+        features, template = self._to_template(levels, visible, trusted)
         quality = assess(
             frame,
             boundaries,
             strip,
             visible,
             template,
-            interference=interference_level(guard.interference(masks[0])),
-            gaze=gaze_level(found, manifest.outline),
+            interference=self._tolerance.level(interference),
+            trusted=trusted,
+            gaze=found.gaze,
+            outline=manifest.outline,
             turn=guard.turn(),
         )
         return Stages(
-            frame.image, boundaries, strip, visible, masks[-1], features, template, quality
+            frame.image,
+            boundaries,
+            strip,
+            visible,
+            masks[-1],
+            features,
+            template,
+            quality,
+            interference,
         )
 
     def _segment(self, strip: np.ndarray) -> np.ndarray:
         return self.networks.mask_net(strip)
 
-    def _to_template(self, strip: np.ndarray, visible: np.ndarray) -> tuple[np.ndarray, Template]:
+    def _to_template(
+        self, strip: np.ndarray, visible: np.ndarray, trusted: float
+    ) -> tuple[np.ndarray, Template]:
         features = self.networks.feat_net(strip, visible)
         manifest = self.bundle.manifest
-        return features, binarize(features, visible, manifest.binarization, manifest.code)
+        return features, binarize(features, visible, manifest.binarization, manifest.code, trusted)

@@ -8,6 +8,7 @@ import numpy as np
 from irislatch.errors import CaptureRejected, Eye, Reason
 from irislatch.template import Template
 from irislatch.vision.boundaries import Boundaries
+from irislatch.vision.interference import Interference
 from irislatch.vision.quality import Quality
 
 
@@ -22,6 +23,7 @@ class Stages(NamedTuple):
     features: np.ndarray
     template: Template
     quality: Quality
+    interference: Interference
 
 
 class Capture(NamedTuple):

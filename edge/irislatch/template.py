@@ -60,7 +60,10 @@ class CodeFormat:
 
     def require_same(self, other: "CodeFormat") -> None:
         if other is not self and other != self:
-            raise IrisError(f"Templates of codes {self.id} and {other.id} cannot be compared")
+            raise IrisError(
+                f"Templates of codes {self.id} and {other.id} cannot be compared. Encode with the"
+                " bundle that made the saved one: for a shipped one, Encoder(saved.format.id)"
+            )
 
 
 class Template:

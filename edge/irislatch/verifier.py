@@ -28,7 +28,8 @@ class Verifier:
     """An enrollment store and the encoder that goes with it.
 
     `fmr` is a stranger's chance of passing one verification. `bundle` chooses the networks of a
-    new store; after that, the store brings its own. `one_shot` suits a process that makes one
+    new store. Later, "default" means the store's own, and any other stands in for its copy of that
+    code. `one_shot` suits a process that makes one
     call: it searches a small store without loading the kernels.
     """
 

@@ -5,6 +5,7 @@ import json
 import os
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -171,10 +172,17 @@ BundleSource = Bundle | str | os.PathLike[str]
 
 
 def bundle_folder(name_or_folder: str | os.PathLike[str]) -> Path:
-    """A shipped bundle's name is a string; a Path, or "./paper", is always a folder."""
-    if name_or_folder in SHIPPED:
-        return Path(str(resources.files("irislatch_models")), name_or_folder)
-    return Path(name_or_folder).expanduser()
+    """A shipped bundle's name or code ID is a string; a Path, or "./paper", is always a folder."""
+    return _shipped_folders().get(name_or_folder) or Path(name_or_folder).expanduser()
+
+
+@cache
+def _shipped_folders() -> dict[object, Path]:
+    root, folders = Path(str(resources.files("irislatch_models"))), dict[object, Path]()
+    for name in SHIPPED:
+        code_id = json.loads((root / name / MANIFEST).read_bytes())["code"]["id"]
+        folders[name] = folders[code_id] = root / name
+    return folders
 
 
 def _leaves(ours: Any, theirs: Any, path: str = "") -> Iterator[tuple[str, object, object]]:

@@ -11,7 +11,7 @@ from irislatch.inference.bundle import Bundle
 from irislatch.inference.onnx_runner import OnnxRunner
 from irislatch.vision.binarize import binarize
 from irislatch.vision.boundaries import Boundaries, Ellipse
-from irislatch.vision.guard import OVERLAID
+from irislatch.vision.guard import COVERED
 from irislatch.vision.surround import split_detail, surround_points
 
 Runner = Callable[..., np.ndarray]  # from gray images to the maps of the network's output
@@ -67,5 +67,5 @@ class Networks:
     def _require_alert_guard(self) -> None:
         _, y = surround_points(Boundaries(Ellipse(0, 0, 40), Ellipse(0, 0, 100)))
         foreign = self.guard(*split_detail(100 + 10 * np.sin(y / 3)))[0]
-        if not foreign.mean() > OVERLAID:  # NaN too
+        if not foreign.mean() > COVERED:  # NaN too
             raise IrisError("The bundle's guard does not see plain bands; train it for longer")

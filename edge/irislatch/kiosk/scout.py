@@ -66,6 +66,6 @@ def _flaw(frame: Pyramid, sighting: Sighting, outline: Outline) -> Reason | None
         return "eye_covered"
     if PupilEdge.of(frame, sighting.boundaries, ALL_CLEAR).blur() > quality.MAX_ENROLLMENT_BLUR:
         return "blurred"
-    if quality.gaze_level(sighting.boundaries, outline) > 1:
+    if sighting.boundaries.gaze > quality.MAX_GAZE[outline]:
         return "looking_away"
     return None

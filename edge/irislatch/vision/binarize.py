@@ -10,6 +10,8 @@ from irislatch.errors import IrisError
 from irislatch.template import CodeFormat, Template
 from irislatch.vision.maps import shrink
 
+GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
+
 
 @dataclass(frozen=True)
 class Binarization:
@@ -19,9 +21,16 @@ class Binarization:
 
 
 def binarize(
-    features: np.ndarray, visible: np.ndarray, rule: Binarization, format: CodeFormat
+    features: np.ndarray,
+    visible: np.ndarray,
+    rule: Binarization,
+    format: CodeFormat,
+    trusted: float = 1,
 ) -> Template:
-    """A bit is 1 above the visible mean. Bits that are hidden, or near that mean, are masked."""
+    """A bit is 1 above the visible mean. Bits that are hidden, or near that mean, are masked.
+
+    So are all but the `trusted` share of the rows.
+    """
     if not math.isfinite(features.sum() + visible.sum()):
         raise IrisError("The bundle's networks gave values that are not numbers")
     seen = shrink(visible, format.shape[1:]) > 0.5
@@ -29,4 +38,13 @@ def binarize(
     weight = seen.astype(np.float32)
     total = np.maximum(weight.sum(axes, keepdims=True), 1)
     centered = features - (features * weight).sum(axes, keepdims=True) / total
-    return Template(centered > 0, seen & (np.abs(centered) > rule.fragile_band), format)
+    mask = seen & (np.abs(centered) > rule.fragile_band)
+    if trusted < 1:
+        mask &= _evenly_spread(format) < trusted
+    return Template(centered > 0, mask, format)
+
+
+def _evenly_spread(format: CodeFormat) -> np.ndarray:
+    """A number from 0 to 1 for each row, such that those under any limit lie evenly apart."""
+    features, rows, _ = format.shape
+    return (np.arange(rows * features) * GOLDEN_RATIO % 1).reshape(rows, features).T[..., None]

@@ -68,6 +68,11 @@ class Boundaries(NamedTuple):
         )
         return Ellipse(0, 0, 1, wide, slant).aspect
 
+    @property
+    def gaze(self) -> float:
+        """Degrees between the camera and where the eye looks, as its shape tells them."""
+        return math.degrees(math.acos(self.aspect))
+
     def drawn_as(self, outline: Outline) -> "Boundaries":
         """A slight stretch is mostly the locator's doubt, so ellipses keep little of it."""
         if outline == "circles":

@@ -13,20 +13,19 @@ import cv2
 import numpy as np
 
 from irislatch.vision.boundaries import Boundaries
+from irislatch.vision.interference import Interference
 from irislatch.vision.maps import shrink
 from irislatch.vision.pyramid import Pyramid
 from irislatch.vision.surround import split_detail, unwrap_surround
 
-OVERLAID = 0.5  # a place with a greater foreign share is masked, as a lash is
+# Foreign shares of the detail at one place.
+OVERLAID = 0.3  # past this it is masked, as a lash is
+COVERED = 0.6
+
 LEAST_AREA = 0.15  # of the strip; a sliver of iris is too little to judge by
 SURE_OF_UP = 0.4  # of 1, for an eye that could lie no other way
 
 Guard = Callable[[np.ndarray, np.ndarray], np.ndarray]
-
-
-class Interference(NamedTuple):
-    overlaid: float  # share of the visible iris that had to be masked
-    foreign: float  # share of the detail on the rest
 
 
 class GuardMaps(NamedTuple):
@@ -51,6 +50,7 @@ class GuardMaps(NamedTuple):
         kept, least = seen * (self.foreign <= OVERLAID), LEAST_AREA * seen.size
         seen_area, kept_area = float(seen.sum()), float(kept.sum())
         return Interference(
+            covered=np.count_nonzero(self.foreign > COVERED) / seen.size,
             overlaid=(seen_area - kept_area) / max(seen_area, least),
             foreign=float(np.vdot(kept, self.foreign)) / max(kept_area, least),
         )
@@ -60,4 +60,5 @@ class GuardMaps(NamedTuple):
         around = self.upward.mean(0)
         angles = (np.arange(len(around)) + 0.5) * (2 * np.pi / len(around))
         up = 2 * complex(around @ np.exp(1j * angles)) / len(around)
-        return math.degrees(cmath.phase(up)) if abs(up) > SURE_OF_UP else 0.0
+        is_clear = abs(up) > SURE_OF_UP or up.real < 0  # upright eyes all but never point down
+        return math.degrees(cmath.phase(up)) if is_clear else 0.0

@@ -1,6 +1,5 @@
 """Is there enough iris here to decide anything, and how good is it?"""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +8,6 @@ from irislatch.errors import Reason
 from irislatch.template import Template
 from irislatch.vision.boundaries import Boundaries, Outline
 from irislatch.vision.focus import PupilEdge, texture
-from irislatch.vision.guard import Interference
 from irislatch.vision.pyramid import Pyramid
 from irislatch.vision.unwrap import OFF_FRAME
 
@@ -19,14 +17,14 @@ MIN_VISIBLE = 0.25
 MAX_BLUR = 0.045
 MIN_TEXTURE = 0.0035
 MIN_VALID_BITS = 0.15
-MAX_INTERFERENCE = Interference(overlaid=0.35, foreign=0.15)
 # Degrees from the camera, as the iris's shape tells them. Ellipses mend much, and circles little.
 MAX_GAZE: dict[Outline, float] = {"circles": 27, "ellipses": 45}
 # Strangers look alike only if both captures are poor, so a good enrollment protects what follows.
 MAX_ENROLLMENT_BLUR = 0.038
 MIN_ENROLLMENT_VISIBLE = 0.35
 MIN_ENROLLMENT_VALID_BITS = 0.22
-MAX_ENROLLMENT_GAZE = 0.85
+MAX_ENROLLMENT_INTERFERENCE = 0.8
+MAX_ENROLLMENT_GAZE = 38
 MAX_ENROLLMENT_TURN = 40  # degrees; a turned eye would not be found when it enrolls again
 
 
@@ -38,7 +36,9 @@ class Quality(NamedTuple):
     texture: float  # contrast of the iris's pattern, over that of the pupil's edge
     valid_bits: float  # share of the code that is neither hidden nor fragile
     interference: float  # 1 is the most that is safe
-    gaze: float  # away from the camera; 1 is the most that the code can mend
+    trusted: float  # share of the valid bits that interference leaves in the template
+    gaze: float  # degrees away from the camera
+    max_gaze: float  # that the code can mend
     turn: float  # degrees clockwise
 
     def flaw(self, *, to_enroll: bool = False) -> Reason | None:
@@ -46,25 +46,25 @@ class Quality(NamedTuple):
             return "iris_too_small"
         if self.in_frame < MIN_IN_FRAME:
             return "iris_cut_off"
-        if self.interference > 1:
+        if self.interference > (MAX_ENROLLMENT_INTERFERENCE if to_enroll else 1):
             return "interference"
         if self.visible < (MIN_ENROLLMENT_VISIBLE if to_enroll else MIN_VISIBLE):
             return "eye_covered"
         if self.blur > (MAX_ENROLLMENT_BLUR if to_enroll else MAX_BLUR):
             return "blurred"
-        if self.gaze > (MAX_ENROLLMENT_GAZE if to_enroll else 1):
+        if to_enroll and abs(self.turn) > MAX_ENROLLMENT_TURN:
+            return "turned"
+        if self.gaze > self.max_gaze or (to_enroll and self.gaze > MAX_ENROLLMENT_GAZE):
             return "looking_away"
         fewest_bits = MIN_ENROLLMENT_VALID_BITS if to_enroll else MIN_VALID_BITS
         if self.texture < MIN_TEXTURE or self.valid_bits < fewest_bits:
             return "no_texture"
-        if to_enroll and abs(self.turn) > MAX_ENROLLMENT_TURN:
-            return "turned"
         return None
 
     @property
     def score(self) -> float:
         """From 0 to 100. FeatNet's own trust in its bits predicts errors best, and blur next."""
-        bits = np.interp(self.valid_bits, (MIN_VALID_BITS, 0.75), (0, 100))
+        bits = np.interp(self.valid_bits * self.trusted, (MIN_VALID_BITS, 0.75), (0, 100))
         focus = np.interp(self.blur, (0.02, MAX_BLUR), (1, 0.6))
         return 0 if self.flaw() else float(bits * focus)
 
@@ -77,7 +77,9 @@ def assess(
     template: Template,
     *,
     interference: float,
+    trusted: float,
     gaze: float,
+    outline: Outline,
     turn: float,
 ) -> Quality:
     edge = PupilEdge.of(frame, boundaries, visible)
@@ -87,19 +89,13 @@ def assess(
         visible=_share(visible > 0.5),
         blur=edge.blur(),
         texture=texture(strip, boundaries, visible) / edge.contrast(),
-        valid_bits=template.valid_share,
+        valid_bits=template.valid_share / trusted,
         interference=interference,
+        trusted=trusted,
         gaze=gaze,
+        max_gaze=MAX_GAZE[outline],
         turn=turn,
     )
-
-
-def interference_level(found: Interference) -> float:
-    return max(found.overlaid / MAX_INTERFERENCE.overlaid, found.foreign / MAX_INTERFERENCE.foreign)
-
-
-def gaze_level(found: Boundaries, outline: Outline) -> float:
-    return math.degrees(math.acos(found.aspect)) / MAX_GAZE[outline]
 
 
 def _share(flags: np.ndarray) -> float:

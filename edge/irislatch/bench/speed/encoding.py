@@ -53,7 +53,9 @@ def encoding(rig: Rig) -> Iterator[Timing]:
             one.visible,
             one.template,
             interference=0,
+            trusted=1,
             gaze=0,
+            outline=manifest.outline,
             turn=0,
         ),
     }

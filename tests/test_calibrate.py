@@ -183,7 +183,11 @@ def test_the_stricter_of_a_store_and_a_named_bundle_holds(
         assert threshold_of(running, eye) == DEFAULT
         for scores, is_held in ((scored(24, lookalikes=4), False), (scored(150), True)):
             done = json.loads(cli("calibrate", site(scores), "--store", store, "-y", "--json").out)
-            assert threshold_of(running, eye) == done["thresholds"]["1e-06"]
+            shown = done["thresholds"]["1e-06"]
+            assert (
+                running.admin.thresholds.stored()[running.encoder.code_id].threshold(1e-6) == shown
+            )
+            assert threshold_of(running, eye) == min(shown, DEFAULT)
             assert (threshold_of(running, eye) == DEFAULT) == is_held
             assert ("has stricter ones" in done["notes"][-1]) == is_held
 
@@ -203,3 +207,16 @@ def test_an_upgrade_that_tightens_says_so_and_can_be_undone(
 def test_calibrate_with_nothing_to_work_on(cli, words, tmp_path):
     refused = cli("calibrate", *words)
     assert (refused.code, refused.err.count("\n"), list(tmp_path.iterdir())) == (2, 1, [])
+
+
+def test_undo_reaches_the_code_that_people_are_moving_from(cli, store, eye):
+    with Verifier(store, bundle="v1") as verifier:
+        verifier.enroll("s-1", eye(1))
+    with Verifier(store) as verifier:
+        old, shipped = verifier.encoder.code_id, verifier.encoder.bundle.manifest.calibration
+        looser = replace(shipped, distances=tuple(each + 0.01 for each in shipped.distances))
+        verifier.admin.thresholds.set(old, looser)
+        verifier.admin.upgrade("default")
+        assert cli("calibrate", "--undo", "--store", store, "--yes").code == 0
+        assert verifier.admin.thresholds.stored()[old] == shipped
+        assert "Nothing to undo" in cli("calibrate", "--undo", "--store", store, "--yes").err

@@ -10,11 +10,13 @@ import pytest
 from PIL import Image
 
 from irislatch import CaptureRejected, Encoder, IrisError, Verifier, compare
+from irislatch.errors import LockedOut
 from irislatch.inference.bundle import GUARD, Bundle
 from irislatch.synthetic.eyes import Shot, render_eye
 from irislatch.vision.boundaries import Ellipse
 from irislatch.vision.images import read_gray
 from irislatch.vision.pattern_removal import without_pattern
+from irislatch.vision.pyramid import Pyramid
 from patterns import PATTERNS, spoiled, wave
 
 DATA = Path(__file__).parent / "data"
@@ -22,9 +24,9 @@ DATA = Path(__file__).parent / "data"
 
 @pytest.fixture(scope="module")
 def faint_eyes():
-    """With as little pattern of their own as dark irises have, and all at one place."""
-    eyes = (render_eye(n, Shot(seed=n, noise=0)).image for n in range(8))
-    return [np.uint8(40 + 0.35 * image) for image in eyes]
+    """Dim, so that a pattern counts for more, and all at one place."""
+    eyes = (render_eye(n, Shot(seed=n)).image for n in range(8))
+    return [np.uint8(0.6 * image) for image in eyes]
 
 
 @pytest.fixture(scope="module", params=["default", "v1", "paper"])
@@ -53,7 +55,7 @@ def test_strangers_under_one_pattern_never_match(any_encoder, faint_eyes, kind):
         assert nearest_strangers(any_encoder, frames) > any_encoder.threshold()
 
 
-@pytest.mark.parametrize("kind", ["flicker", "upright", "mottle", "fingerprint"])
+@pytest.mark.parametrize("kind", ["flicker", "bands", "mottle", "spiral"])
 def test_they_would_match_without_the_guard(faint_eyes, kind):
     encoder = Encoder("v1")
     encoder.networks.guard = lambda *_: np.zeros((2, 5, 48), np.float32)
@@ -69,10 +71,34 @@ def test_the_owner_passes_under_bands(any_encoder, eye, kind):
 
 @pytest.mark.parametrize(("period", "degrees"), [(7, 20), (16, 90), (30, 135), (45, 0)])
 def test_bands_of_any_angle_and_period_are_taken_out(faint_eyes, period, degrees):
-    clean, iris = np.float32(faint_eyes[0]), np.s_[150:330, 230:410]
-    banded = np.uint8((clean + 8 * wave(np.random.default_rng(0), period, degrees)).round())
-    tries = without_pattern(banded, Ellipse(320, 240, 105))
-    assert min((each - clean)[iris].std() for each in tries) < (banded - clean)[iris].std() / 3
+    bands, iris = wave(np.random.default_rng(0), period, degrees), np.s_[150:330, 230:410]
+    banded = np.uint8((faint_eyes[0] + 20 + 8 * bands).round())
+    for image in without_pattern(banded, Ellipse(320, 240, 105)):
+        left = (np.float32(image) - faint_eyes[0] - 20)[iris]
+        assert abs(np.mean(left * bands[iris]) / np.mean(bands[iris] ** 2)) < 2
+
+
+def test_bands_that_hide_the_eye_are_taken_out_too(encoder, faint_eyes):
+    (striped,) = under("upright", [faint_eyes[0] + 30], 7)
+    assert not encoder.find(Pyramid(striped))
+    assert encoder.best_capture(striped).flaw() in (None, "interference")
+
+
+def test_a_miss_under_a_pattern_is_a_retry_that_tells_nothing_and_counts(verifier, eye):
+    verifier.enroll("s-1", eye(1))
+    door, (stranger,) = verifier.serving("door"), under("flicker", [read_gray(eye(2))], 1.5)
+    assert not verifier.encoder.best_capture(stranger).flaw()
+    assert door.verify("s-1", eye(2)).outcome == "no_match"
+    for subject in ("nobody", *["s-1"] * 4):
+        decision = door.verify(subject, stranger)
+        assert (decision.outcome, decision.reason) == ("retry", "interference")
+    with pytest.raises(LockedOut):
+        door.verify("s-1", stranger)
+
+
+def test_heavy_blur_is_not_blamed_on_a_pattern(encoder, eye):
+    quality = encoder.inspect(eye(1)).quality._replace(interference=2)
+    assert (quality.flaw(), quality._replace(blur=0.1).flaw()) == ("interference", "blurred")
 
 
 def test_what_cannot_be_taken_out_is_a_retry_with_advice(cli, faint_eyes, tmp_path):

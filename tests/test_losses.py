@@ -7,7 +7,9 @@ from codes import FORMAT
 from irislatch import compare
 from irislatch.vision.binarize import Binarization, binarize
 from irislatch_trainer import triplet
+from irislatch_trainer.muon import Muon
 from irislatch_trainer.paper_networks import PaperFeatNet, PaperMaskNet, stretch_contrast
+from irislatch_trainer.strangers import RecentStrangers
 
 EYES = torch.tensor([0, 0, 0, 1, 1, 2])
 
@@ -64,13 +66,33 @@ def test_the_default_loss_sees_the_distances_that_the_matcher_gives():
     features[1] = features[0].roll(5, -1)
     seen = (torch.rand(4, 1, 16, 128) < 0.8).float()
     # A band halfway between the levels leaves the soft bits as hard as real ones.
-    soft = triplet.code_distances(*triplet.soft_template(features, seen, 4), 7, 2048)
+    templates = triplet.soft_template(features, seen, 4)
+    soft = triplet.code_distances(templates, templates, 7, 2048)
     rule = Binarization("row", 4)
     hard = [
         binarize(f.numpy(), s[0].numpy(), rule, FORMAT) for f, s in zip(features, seen, strict=True)
     ]
     expected = np.array([[compare(a, b).distance for b in hard] for a in hard])
     assert soft.numpy() == pytest.approx(expected, abs=1e-3)
+
+
+def test_earlier_batches_serve_as_strangers_but_not_to_their_own_eye():
+    strangers, mask = RecentStrangers(FORMAT.shape, 7, 2048), torch.ones(3, *FORMAT.shape)
+    bits = torch.randn(3, *FORMAT.shape).sign()
+    strangers(bits, mask, torch.tensor([1, 2, 3]))
+    alike = torch.where(torch.rand(bits.shape) < 0.3, -bits, bits)
+    distances = strangers(alike, mask, torch.tensor([1, 2, 4]))
+    assert distances[distances < 0.4].tolist() == pytest.approx([0.3], abs=0.03)
+
+
+def test_muon_moves_weak_directions_as_far_as_strong_ones():
+    layer = torch.nn.Conv2d(16, 16, 1)
+    before = layer.weight.detach().clone()
+    layer.weight.grad = torch.diag(torch.logspace(0, -1.5, 16))[..., None, None]
+    layer.bias.grad = torch.ones(16)
+    Muon(layer.parameters(), lr=0.1, weight_decay=0).step()
+    steps = (before - layer.weight.detach())[..., 0, 0].diag()
+    assert 0 < steps.max() < 2 * steps.min()
 
 
 def test_the_paper_networks_have_the_published_sizes():

@@ -199,7 +199,7 @@ def test_a_label_picks_its_eye_for_evaluation_and_training(encoder):
         capture = encoder.best_capture(image, side)
         if not sighting:
             return capture.flaw()
-        assert capture.stages.boundaries == sighting.boundaries
+        assert capture.stages.boundaries == sighting.boundaries.drawn_as("ellipses")
         return round(sighting.boundaries.iris.x / RADIUS)
 
     images = pair(), pair(shut="right"), picture(1)

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from irislatch import Template, Verifier
+from irislatch import Encoder, IrisError, Template, Verifier, compare
 from irislatch.template import CodeFormat
 
 DATA = Path(__file__).parent / "data"  # made from rendered eyes
@@ -58,3 +58,20 @@ def test_a_version_1_template_is_laid_out_as_documented():
     assert template.format == CodeFormat("0123456789abcdef", (1, 2, 3), 1, 4)
     assert np.array_equal(template.code, [[[1, 0, 1], [0, 1, 1]]])
     assert np.array_equal(template.mask, [[[1, 1, 1], [1, 1, 0]]])
+
+
+def test_the_released_weights_are_found_by_a_saved_template_s_code():
+    encoder = Encoder("7cc1717ab34a596a")
+    assert encoder.bundle == Encoder("v1").bundle
+    assert b"outline" not in encoder.bundle.files["bundle.json"], "0.1.0 would refuse an export"
+    with pytest.raises(IrisError, match=r"Encoder\(saved.format.id\)"):
+        compare(*(each.encode(DATA / "store-v1-probe.png") for each in (encoder, Encoder())))
+
+
+def test_doctor_checks_the_store_s_own_weights(cli, store):
+    shutil.copy(DATA / "store-v1.sqlite", store)
+    (models,) = (
+        line for line in cli("doctor", "--store", store).out.splitlines() if "models" in line
+    )
+    assert "7cc1717ab34a596a" in models
+    assert "store upgrade" in models

@@ -145,7 +145,7 @@ def test_stress(cli, tmp_path, monkeypatch):
 
 def test_stress_counts_false_positives(encoder):
     calibration = replace(
-        encoder.bundle.manifest.calibration, rates=(1e-15, 0.1), distances=(0.39, 0.39)
+        encoder.bundle.manifest.calibration, rates=(1e-15, 0.1), distances=(0.405, 0.405)
     )
     scenario = Scenario(CalibratedCodes(MODEL), 100, 1, 1, 200, calibration)
     found = measure_errors(scenario, Tail(0, 1, 1), QUIET, map)

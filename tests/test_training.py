@@ -9,11 +9,12 @@ import onnx
 import onnxruntime
 import pytest
 import torch
+from PIL import Image
 
 from irislatch import Encoder, IrisError, compare
 from irislatch.inference.bundle import SHIPPED, Bundle, bundle_folder
 from irislatch.inference.engine_builder import input_shape
-from irislatch.manifest import read_manifest, write_manifest
+from irislatch.manifest import Sample, read_manifest, write_manifest
 from irislatch.synthetic.dataset import render_samples
 from irislatch.synthetic.eyes import Shot, render_eye
 from irislatch.vision.pyramid import Pyramid
@@ -24,7 +25,10 @@ from irislatch_trainer import run
 from irislatch_trainer.cameras import hold_out
 from irislatch_trainer.circle_fit import fit_boundaries
 from irislatch_trainer.clutter import clear_iris
+from irislatch_trainer.distant import distant_camera
 from irislatch_trainer.recipe import RECIPES, LocatorPlan, Recipe, Schedule
+from irislatch_trainer.strips import Unwrapper
+from irislatch_trainer.team import Team
 from irislatch_trainer.train import train
 from irislatch_trainer.weights import Weights, fingerprint
 from stores import QUIET
@@ -100,6 +104,10 @@ from dataclasses import replace
 from pathlib import Path
 from rich.progress import Progress
 from irislatch_trainer import train
+from PIL import Image
+from irislatch_trainer.distant import distant_camera
+from irislatch_trainer.strips import Unwrapper
+from irislatch_trainer.team import Team
 from irislatch_trainer.recipe import RECIPES, Schedule
 from irislatch_trainer.weights import Weights, fingerprint
 
@@ -171,6 +179,26 @@ def test_only_precisions_that_make_no_more_errors_are_kept(
         Encoder(tmp_path / "light", precision="int8")
 
 
+def test_a_two_eye_frame_gives_its_labeled_eye_and_no_face_is_kept(encoder, tmp_path):
+    eyes = [render_eye(n, Shot(size=(400, 300), radius=66)).image for n in (1, 2)]
+    samples = [Sample(tmp_path / f"{side}.png", "s", side) for side in ("right", "left")]
+    for sample in samples:
+        Image.fromarray(np.hstack(eyes)).save(sample.path)
+    here, locator = (
+        run.Run(tmp_path, 0, Team(torch.device("cpu")), 0, QUIET),
+        encoder.networks.locator,
+    )
+    strips = Unwrapper(here, locator, "ellipses").camera(0, samples).records["strip"]
+    for strip, alone in zip(strips, eyes, strict=True):
+        assert np.corrcoef(strip.ravel(), encoder.inspect(alone).strip.ravel())[0, 1] > 0.95
+    copies = distant_camera(here, "distant", samples, locator, eyes=2)
+    assert len(copies) == 2
+    for copy in copies:
+        (capture,) = encoder.captures(copy.path)
+        own = encoder.encode(eyes[copy.eye == "left"])
+        assert compare(capture.stages.template, own).distance < encoder.threshold()
+
+
 def test_held_out_subjects_are_not_trained_on(manifest):
     samples = read_manifest(manifest, "train")
     kept, aside = hold_out(samples, manifest)
@@ -184,7 +212,11 @@ def test_shipped_graphs_are_their_weights_at_opset_17(name, eye):
     shipped, (rebuilt, _) = Bundle.load(name), to_bundle(Weights.load(bundle_folder(name)))
     assert rebuilt.manifest.code == shipped.manifest.code
     first = Encoder(shipped, precision="fp32").inspect(eye(1))
-    again = Encoder(rebuilt).describe(Pyramid(first.image), first.boundaries)
+    frame = Pyramid(first.image)
+    first, again = (
+        Encoder(each, precision="fp32").describe(frame, first.boundaries)
+        for each in (shipped, rebuilt)
+    )
     assert again.features == pytest.approx(first.features, abs=0.01)
     assert np.allclose(Encoder(rebuilt).inspect(eye(1)).boundaries, first.boundaries, atol=1.5)
     for graph in (*shipped.networks.values(), *rebuilt.networks.values()):

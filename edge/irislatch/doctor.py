@@ -3,11 +3,13 @@
 import os
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from irislatch.capture.sources import open_source
 from irislatch.encoder import Encoder
 from irislatch.errors import IrisError
+from irislatch.inference.bundle import Bundle, BundleSource
 from irislatch.kiosk.survey import survey
 from irislatch.matching.pair import compare
 from irislatch.settings import Settings
@@ -45,21 +47,32 @@ def examine(settings: Settings, verifier: Verifier) -> list[Check]:
     return results
 
 
-def _models(settings: Settings, _: Verifier) -> str:
-    with Encoder(settings.bundle or "default") as encoder:
+def _models(settings: Settings, verifier: Verifier) -> str:
+    with Encoder(_bundle_in_use(settings, verifier)) as encoder:
         one, again, other = (
             encoder.encode(render_eye(n // 2, Shot(seed=n)).image) for n in (2, 3, 4)
         )
         same, different = compare(one, again).distance, compare(one, other).distance
         if not same <= encoder.threshold(1e-3) < different:
             raise IrisError(f"Code {encoder.code_id} cannot tell two rendered eyes apart")
-        return f"code {encoder.code_id} tells rendered eyes apart"
+        is_superseded = encoder.code_id == Bundle.load("v1").code_id
+        hint = "; `irislatch store upgrade` moves to newer weights" if is_superseded else ""
+        return f"code {encoder.code_id} tells rendered eyes apart{hint}"
 
 
-def _backend(settings: Settings, _: Verifier) -> str:
-    bundle = settings.bundle or "default"
+def _backend(settings: Settings, verifier: Verifier) -> str:
+    bundle = _bundle_in_use(settings, verifier)
     with Encoder(bundle, backend=settings.backend, precision=settings.precision) as encoder:
         return encoder.backend
+
+
+def _bundle_in_use(settings: Settings, verifier: Verifier) -> BundleSource:
+    """A store that cannot be read is another check's to report."""
+    if settings.bundle in (None, "default"):
+        with suppress(IrisError), verifier.store.reading() as records:
+            if code_id := records.bundles.current():
+                return records.bundles.load(code_id)
+    return settings.bundle or "default"
 
 
 def _key(_: Settings, verifier: Verifier) -> str:

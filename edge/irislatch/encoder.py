@@ -20,7 +20,7 @@ from irislatch.vision.images import ImageSource, read_pictures
 from irislatch.vision.interference import Tolerance
 from irislatch.vision.locate import zoom_in
 from irislatch.vision.maps import to_levels
-from irislatch.vision.pattern_removal import without_pattern
+from irislatch.vision.pattern_removal import roughly_without_pattern, without_pattern
 from irislatch.vision.pyramid import Pyramid
 from irislatch.vision.quality import MIN_RADIUS, assess
 from irislatch.vision.sides import FoundEye, sight_eyes
@@ -86,7 +86,8 @@ class Encoder:
         """Every eye of an image or an ISO record; at least one."""
         for picture in read_pictures(source):
             frame = Pyramid(picture.pixels)
-            found = self.describe_all(frame, self.find(frame))
+            eyes = self.find(frame) or self.find(Pyramid(roughly_without_pattern(frame.image)))
+            found = self.describe_all(frame, eyes)
             if not found:
                 is_tiny = min(picture.pixels.shape) < 2 * MIN_RADIUS
                 yield Capture(picture.eye, "iris_too_small" if is_tiny else "no_eye")
@@ -114,6 +115,7 @@ class Encoder:
     def describe(self, frame: Pyramid, found: Boundaries) -> Stages:
         """The eye at this place. A pattern over it is taken out of the frame, if that helps."""
         best = self._describe(frame, found)
+        had_pattern = best.interference.is_plain
         tries = without_pattern(frame.image, found.iris)
         while best.interference.is_worth_cleaning and (image := next(tries, None)) is not None:
             cleaned = Pyramid(image)
@@ -121,7 +123,7 @@ class Encoder:
             if stages.interference.total > CLEANER * best.interference.total:
                 break
             best = stages
-        return best
+        return best._replace(had_pattern=had_pattern)
 
     def locate_again(self, frame: Pyramid, near: Boundaries) -> Boundaries:
         """As this bundle's locator draws an eye that is known to be there."""

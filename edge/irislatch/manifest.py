@@ -53,7 +53,8 @@ def read_manifest(
     if has_splits:
         samples = [sample for sample in samples if sample.split == split]
     if not samples and not may_be_empty:
-        raise IrisError(f"{path} lists no {split} images" if has_splits else f"{path} has no rows")
+        missing = f"lists no {split} images in its split column" if has_splits else "has no rows"
+        raise IrisError(f"{path} {missing}")
     return samples
 
 

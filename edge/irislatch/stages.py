@@ -23,7 +23,8 @@ class Stages(NamedTuple):
     features: np.ndarray
     template: Template
     quality: Quality
-    interference: Interference
+    interference: Interference  # what is left of it
+    had_pattern: bool = False  # plainly, before any was taken out
 
 
 class Capture(NamedTuple):

@@ -21,7 +21,7 @@ def correlate(maps: Tensor, others: Tensor, max_shift: int) -> Tensor:
     spectrum = turned.conj().contiguous() @ fixed.contiguous().transpose(1, 2)
     # So few shifts are wanted that a product with their waves beats an inverse transform.
     shifts = torch.arange(-max_shift, max_shift + 1, device=maps.device)
-    units = torch.eye(len(spectrum), device=maps.device)
+    units = torch.eye(len(spectrum), dtype=maps.dtype, device=maps.device)
     waves = torch.fft.irfft(torch.cat([units + 0j, units * 1j]), columns)[:, shifts]
     with torch.autocast(maps.device.type, enabled=False):
         return torch.tensordot(waves, torch.cat([spectrum.real, spectrum.imag]), dims=([0], [0]))

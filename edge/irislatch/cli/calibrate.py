@@ -68,7 +68,7 @@ def _calibrate_store(
         verifier.store.require_exists()
         encoder, thresholds = verifier.encoder, verifier.admin.thresholds
         fitted = _fit(encoder, samples)
-        change = _held_to(fitted, thresholds.in_effect(encoder.code_id, fitted.after))
+        change = _noting_stricter(fitted, thresholds.in_effect(encoder.code_id, fitted.after))
         _show(change, as_json)
         confirm(f"Use these thresholds in {store}?", yes, UNCHANGED)
         thresholds.set(encoder.code_id, fitted.after)
@@ -97,8 +97,7 @@ def _undo(store: Path | None, bundle: str | None, yes: bool, as_json: bool) -> N
         code_id, earlier = thresholds.way_back(bundle)
         if earlier == (stored := thresholds.stored()[code_id]):
             raise IrisError(f"Nothing to undo: {settings.store} has its bundle's own thresholds")
-        before, after = (thresholds.in_effect(code_id, each) for each in (stored, earlier))
-        change = _held_to(Change(before, earlier), after)
+        change = _noting_stricter(Change(stored, earlier), thresholds.in_effect(code_id, earlier))
         _show(change, as_json)
         confirm(f"Go back to these thresholds in {settings.store}?", yes, UNCHANGED)
         thresholds.go_back_to(code_id, earlier)
@@ -127,11 +126,15 @@ def _fit(encoder: "Encoder", samples: "list[Sample]") -> Change:
     return Change(before, after, scores, tuple(notes))
 
 
-def _held_to(change: Change, in_effect: "Calibration") -> Change:
+def _noting_stricter(change: Change, in_effect: "Calibration") -> Change:
+    """The table shows what the store will hold, which outlasts any setting."""
     if not _is_stricter(in_effect, change.after):
         return change
-    note = "The bundle that the `bundle` setting or option names has stricter ones, which hold."
-    return change._replace(after=in_effect, notes=(*change.notes, note))
+    note = (
+        "The bundle that the `bundle` setting or option names has stricter ones, which hold for as"
+        f" long as it is named: {in_effect.threshold(DEFAULT_FMR):.4f} at the default rate."
+    )
+    return change._replace(notes=(*change.notes, note))
 
 
 def _is_stricter(calibration: "Calibration", other: "Calibration") -> bool:

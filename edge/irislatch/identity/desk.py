@@ -100,7 +100,10 @@ class Desk:
         distance = compare(poorer.stages.template, better.stages.template).distance
         if distance == math.inf:
             return Decision.retry("too_little_overlap")
-        return Decision.of(distance, encoder.threshold(self.fmr))
+        return _allowing_for_pattern(
+            Decision.of(distance, encoder.threshold(self.fmr)),
+            poorer.stages.had_pattern or better.stages.had_pattern,
+        )
 
     def _registrar(self, records: Records) -> Registrar:
         galleries = self.bench.index.galleries(records)
@@ -141,7 +144,9 @@ class Desk:
         return finding._replace(decision=replace(finding.decision, missing_eye=next(unseen, None)))
 
     def _record(self, judge: Judge, finding: Finding, claimed: str | None) -> Decision:
-        records, (decision, person, nearest) = judge.records, finding
+        records, (found, person, nearest) = judge.records, finding
+        had_pattern = all(probe.capture.stages.had_pattern for probe in judge.probes)
+        decision = _allowing_for_pattern(found, had_pattern)
         records.audit.record(
             "verify" if claimed else "identify", person, decision.outcome, decision.reason or ""
         )
@@ -149,6 +154,14 @@ class Desk:
             records.lockouts.clear(person.details.subject)
             records.people.mark_used(person, records.clock.trusted or records.clock.system)
             judge.move_on(person, *nearest)
-        elif claimed and self.is_guarded and decision.outcome == "no_match":
-            records.lockouts.fail(claimed)
+        elif claimed and self.is_guarded and found.outcome == "no_match":
+            records.lockouts.fail(claimed)  # whatever the answer: a comparison is a chance
         return decision
+
+
+def _allowing_for_pattern(decision: Decision, had_pattern: bool) -> Decision:
+    """Under a pattern an owner may fail, so a miss is no verdict. It tells nothing of the store."""
+    if had_pattern and decision.outcome == "no_match" and not decision.reason:
+        retry = Decision.retry("interference", decision.subject)
+        return replace(retry, missing_eye=decision.missing_eye)
+    return decision

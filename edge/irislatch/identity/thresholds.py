@@ -37,23 +37,26 @@ class Thresholds:
     def way_back(self, bundle: BundleSource | None = None) -> tuple[str, Calibration]:
         """A code ID, and its calibration before the last change; or that of the given bundle.
 
-        Where no change is on record, it is the one that the code's bundle came with.
+        Where no change is on record, it is the one that the code's bundle came with. The current
+        code comes first, and then those that people have yet to move from.
         """
         self.bench.store.require_exists()
         with self.bench.store.reading() as records:
             if bundle is not None and bundle != "default":
-                original = Bundle.load(bundle)
-                original.require_same_code(self._kept(records, original.code_id), "the store")
-                return original.code_id, original.manifest.calibration
-            code_id = self._kept(records, records.bundles.current()).code_id
-            earlier = records.bundles.earlier_calibrations(code_id)
-        if earlier and bundle is None:
-            return code_id, earlier[-1]
-        for candidate in (*map(Bundle.load, SHIPPED), self.bench.named):
-            if candidate and candidate.code_id == code_id:
-                return self.way_back(candidate)
+                return self._as_in(records, Bundle.load(bundle))
+            current = self._kept(records, records.bundles.current()).code_id
+            older = [code_id for code_id in records.bundles.kept() if code_id != current]
+            ways = {
+                code_id: self._earlier(records, code_id, to_first=bundle is not None)
+                for code_id in (current, *older)
+            }
+            for code_id, earlier in ways.items():
+                if earlier and earlier != self._kept(records, code_id).manifest.calibration:
+                    return code_id, earlier
+        if unchanged := ways[current]:
+            return current, unchanged
         raise IrisError(
-            f"No shipped bundle has the store's code {code_id}: name the one to go back to with"
+            f"No shipped bundle has the store's code {current}: name the one to go back to with"
             " --bundle"
         )
 
@@ -63,6 +66,18 @@ class Thresholds:
             change = _describe_change(self._kept(records, code_id), calibration)
             records.bundles.go_back_to(code_id, calibration)
             records.audit.record("calibrate", outcome="undone", detail=change)
+
+    def _earlier(self, records: Records, code_id: str, to_first: bool) -> Calibration | None:
+        if not to_first and (earlier := records.bundles.earlier_calibrations(code_id)):
+            return earlier[-1]
+        for candidate in (*map(Bundle.load, SHIPPED), self.bench.named):
+            if candidate and candidate.code_id == code_id:
+                return self._as_in(records, candidate)[1]
+        return None
+
+    def _as_in(self, records: Records, original: Bundle) -> tuple[str, Calibration]:
+        original.require_same_code(self._kept(records, original.code_id), "the store")
+        return original.code_id, original.manifest.calibration
 
     def _kept(self, records: Records, code_id: str | None) -> Bundle:
         if code_id is None:

@@ -65,7 +65,8 @@ def view(caller: KioskCaller) -> View:
         width = glimpse.frame.pixels.shape[1]
         seen.image, seen.flaw = _preview(glimpse), glimpse.flaw
         seen.enrolling = dict(station.progress)
-        seen.irises = [(x / width, y / width, r / width) for _, (x, y, r) in glimpse.eyes.values()]
+        irises = [boundaries.iris for boundaries in glimpse.eyes.values()]
+        seen.irises = [(each.x / width, each.y / width, each.radius / width) for each in irises]
         if glimpse.presence:
             seen.presence = "answered" if station.is_spent(glimpse) else "new"
     return seen

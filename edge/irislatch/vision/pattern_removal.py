@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from irislatch.vision.boundaries import Ellipse
+from irislatch.vision.maps import shrink
 
 REACH = 2.0  # iris radii around the iris's center
 LARGEST_RADIUS = 128  # pixels; a larger iris is studied smaller, as a strip shows no more
@@ -29,6 +30,13 @@ def without_pattern(image: np.ndarray, iris: Ellipse) -> Iterator[np.ndarray]:
     scaled = (gray + BLACK) * cv2.exp(-_pattern_in(cv2.log(gray + BLACK), iris.radius)) - BLACK
     yield _pasted(image, window, scaled)
     yield _pasted(image, window, gray - _pattern_in(gray, iris.radius))
+
+
+def roughly_without_pattern(image: np.ndarray) -> np.ndarray:
+    """For a frame whose pattern is so strong that it hides where the eye is."""
+    height, width = image.shape
+    everywhere = Ellipse(width / 2, height / 2, max(width, height) / (2 * REACH))
+    return next(without_pattern(image, everywhere))
 
 
 def _around(middle: float, radius: float) -> slice:
@@ -71,7 +79,7 @@ def _peaks(spectrum: np.ndarray) -> np.ndarray:
     """1 where the power stands out from that around it, and 0 elsewhere."""
     power = np.fft.fftshift(spectrum[..., 0] ** 2 + spectrum[..., 1] ** 2)
     level = cv2.log(cv2.GaussianBlur(power, (3, 3), 0) + 1e-12)
-    coarse = cv2.resize(level, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    coarse = shrink(level, tuple((side + 1) // 2 for side in level.shape))
     # OpenCV takes a wide median of 8 bits only.
     steps = cv2.convertScaleAbs(coarse - coarse.min(), alpha=8)
     usual = cv2.medianBlur(steps, NEIGHBORHOOD).astype(np.float32) / 8 + coarse.min()

@@ -46,7 +46,9 @@ class Quality(NamedTuple):
             return "iris_too_small"
         if self.in_frame < MIN_IN_FRAME:
             return "iris_cut_off"
-        if self.interference > (MAX_ENROLLMENT_INTERFERENCE if to_enroll else 1):
+        # A pattern may pass for a lid or for no texture, and heavy blur for a pattern.
+        has_pattern = self.interference > (MAX_ENROLLMENT_INTERFERENCE if to_enroll else 1)
+        if has_pattern and self.blur <= MAX_BLUR:
             return "interference"
         if self.visible < (MIN_ENROLLMENT_VISIBLE if to_enroll else MIN_VISIBLE):
             return "eye_covered"

@@ -42,14 +42,23 @@ def test_an_owner_who_looks_aside_matches(encoder, eye, heading):
     assert compare(encoder.encode(eye(1)), encoder.encode(aside)).distance < 0.2
 
 
-@pytest.mark.parametrize(("bundle", "degrees"), [("default", 53), ("v1", 42), ("paper", 42)])
-def test_looking_too_far_aside_is_a_retry_and_no_failure(store, eye, bundle, degrees):
+def test_looking_too_far_aside_is_a_retry_and_no_failure(verifier, eye):
+    verifier.enroll("s-1", eye(1))
+    door = verifier.serving("door")
+    reasons = {door.verify("s-1", seen_from(eye(1, 1), 56)).reason for _ in range(7)}
+    assert reasons == {"looking_away"}
+    assert door.verify("s-1", eye(1, 1))
+
+
+@pytest.mark.parametrize("bundle", ["v1", "paper"])
+def test_between_circles_a_miss_from_aside_is_a_retry_and_a_slanted_camera_works(
+    store, eye, bundle
+):
     with Verifier(store, bundle=bundle) as verifier:
-        verifier.enroll("s-1", eye(1))
-        door = verifier.serving("door")
-        reasons = {door.verify("s-1", seen_from(eye(1, 1), degrees)).reason for _ in range(7)}
-        assert reasons == {"looking_away"}
-        assert door.verify("s-1", eye(1, 1))
+        verifier.enroll("ahead", eye(1))
+        verifier.enroll("slanted", seen_from(eye(2), 38))
+        assert verifier.verify("ahead", seen_from(eye(1, 1), 46, 45)).reason == "looking_away"
+        assert verifier.verify("slanted", seen_from(eye(2, 1), 38))
 
 
 def test_an_old_code_still_unwraps_between_circles(eye):

@@ -8,7 +8,7 @@ import numpy as np
 
 from irislatch.assessment import Assessment
 from irislatch.decision import DEFAULT_FMR
-from irislatch.errors import CaptureRejected, Eye
+from irislatch.errors import CaptureRejected, Eye, Reason
 from irislatch.inference.bundle import Bundle, BundleSource
 from irislatch.inference.networks import Networks
 from irislatch.stages import Capture, Stages, best_of
@@ -22,7 +22,7 @@ from irislatch.vision.locate import zoom_in
 from irislatch.vision.maps import to_levels
 from irislatch.vision.pattern_removal import roughly_without_pattern, without_pattern
 from irislatch.vision.pyramid import Pyramid
-from irislatch.vision.quality import MIN_RADIUS, assess
+from irislatch.vision.quality import MIN_RADIUS, SURE_GAZE, assess
 from irislatch.vision.sides import FoundEye, sight_eyes
 from irislatch.vision.unwrap import unwrap
 
@@ -115,7 +115,7 @@ class Encoder:
     def describe(self, frame: Pyramid, found: Boundaries) -> Stages:
         """The eye at this place. A pattern over it is taken out of the frame, if that helps."""
         best = self._describe(frame, found)
-        had_pattern = best.interference.is_plain
+        doubt = self._doubt(best)
         tries = without_pattern(frame.image, found.iris)
         while best.interference.is_worth_cleaning and (image := next(tries, None)) is not None:
             cleaned = Pyramid(image)
@@ -123,7 +123,7 @@ class Encoder:
             if stages.interference.total > CLEANER * best.interference.total:
                 break
             best = stages
-        return best._replace(had_pattern=had_pattern)
+        return best._replace(doubt=doubt)
 
     def locate_again(self, frame: Pyramid, near: Boundaries) -> Boundaries:
         """As this bundle's locator draws an eye that is known to be there."""
@@ -161,7 +161,6 @@ class Encoder:
             interference=self._tolerance.level(interference),
             trusted=trusted,
             gaze=found.gaze,
-            outline=manifest.outline,
             turn=guard.turn(),
         )
         return Stages(
@@ -175,6 +174,13 @@ class Encoder:
             quality,
             interference,
         )
+
+    def _doubt(self, stages: Stages) -> Reason | None:
+        if stages.interference.is_plain:
+            return "interference"
+        if stages.quality.gaze > SURE_GAZE[self.bundle.manifest.outline]:
+            return "looking_away"
+        return None
 
     def _segment(self, strip: np.ndarray) -> np.ndarray:
         return self.networks.mask_net(strip)

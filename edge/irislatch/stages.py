@@ -24,7 +24,7 @@ class Stages(NamedTuple):
     template: Template
     quality: Quality
     interference: Interference  # what is left of it
-    had_pattern: bool = False  # plainly, before any was taken out
+    doubt: Reason | None = None  # why even its owner may not match
 
 
 class Capture(NamedTuple):

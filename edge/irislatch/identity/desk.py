@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from irislatch.decision import Decision, Enrollment
 from irislatch.encoder import Encoder
-from irislatch.errors import IrisError, LockedOut
+from irislatch.errors import IrisError, LockedOut, Reason
 from irislatch.identity.captures import Captures
 from irislatch.identity.enrollment import Registrar, Terms
 from irislatch.identity.judge import Finding, Judge
@@ -100,10 +100,8 @@ class Desk:
         distance = compare(poorer.stages.template, better.stages.template).distance
         if distance == math.inf:
             return Decision.retry("too_little_overlap")
-        return _allowing_for_pattern(
-            Decision.of(distance, encoder.threshold(self.fmr)),
-            poorer.stages.had_pattern or better.stages.had_pattern,
-        )
+        decision = Decision.of(distance, encoder.threshold(self.fmr))
+        return _with_doubt(decision, poorer.stages.doubt or better.stages.doubt)
 
     def _registrar(self, records: Records) -> Registrar:
         galleries = self.bench.index.galleries(records)
@@ -145,8 +143,8 @@ class Desk:
 
     def _record(self, judge: Judge, finding: Finding, claimed: str | None) -> Decision:
         records, (found, person, nearest) = judge.records, finding
-        had_pattern = all(probe.capture.stages.had_pattern for probe in judge.probes)
-        decision = _allowing_for_pattern(found, had_pattern)
+        doubts = [probe.capture.stages.doubt for probe in judge.probes]
+        decision = _with_doubt(found, doubts[0] if doubts and all(doubts) else None)
         records.audit.record(
             "verify" if claimed else "identify", person, decision.outcome, decision.reason or ""
         )
@@ -159,9 +157,8 @@ class Desk:
         return decision
 
 
-def _allowing_for_pattern(decision: Decision, had_pattern: bool) -> Decision:
-    """Under a pattern an owner may fail, so a miss is no verdict. It tells nothing of the store."""
-    if had_pattern and decision.outcome == "no_match" and not decision.reason:
-        retry = Decision.retry("interference", decision.subject)
-        return replace(retry, missing_eye=decision.missing_eye)
+def _with_doubt(decision: Decision, doubt: Reason | None) -> Decision:
+    """Where an owner may fail, a miss is no verdict. This tells nothing of who is enrolled."""
+    if doubt and decision.outcome == "no_match" and not decision.reason:
+        return replace(Decision.retry(doubt, decision.subject), missing_eye=decision.missing_eye)
     return decision

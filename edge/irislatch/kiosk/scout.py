@@ -10,7 +10,7 @@ from irislatch.encoder import Encoder
 from irislatch.errors import Eye, Reason
 from irislatch.identity.probe import Probe
 from irislatch.vision import quality
-from irislatch.vision.boundaries import Boundaries, Outline
+from irislatch.vision.boundaries import Boundaries
 from irislatch.vision.focus import PupilEdge
 from irislatch.vision.locate import Sighting
 from irislatch.vision.pyramid import Pyramid
@@ -51,11 +51,11 @@ class Scout:
             return Glimpse(frame, self._presence if is_same_visit else None, [], "no_eye")
         self._presence += not is_same_visit
         self._seen_at = frame.taken
-        flaws = [_flaw(pyramid, each.sighting, encoder.bundle.manifest.outline) for each in found]
+        flaws = [_flaw(pyramid, each.sighting) for each in found]
         return Glimpse(frame, self._presence, found, None if None in flaws else flaws[0])
 
 
-def _flaw(frame: Pyramid, sighting: Sighting, outline: Outline) -> Reason | None:
+def _flaw(frame: Pyramid, sighting: Sighting) -> Reason | None:
     iris, (hole, disc, visible) = sighting.boundaries.iris, sighting.maps.sum((1, 2))
     if iris.radius < NEAR_RADIUS:
         return "iris_too_small"
@@ -66,6 +66,6 @@ def _flaw(frame: Pyramid, sighting: Sighting, outline: Outline) -> Reason | None
         return "eye_covered"
     if PupilEdge.of(frame, sighting.boundaries, ALL_CLEAR).blur() > quality.MAX_ENROLLMENT_BLUR:
         return "blurred"
-    if sighting.boundaries.gaze > quality.MAX_GAZE[outline]:
+    if sighting.boundaries.gaze > quality.MAX_GAZE:
         return "looking_away"
     return None

@@ -16,7 +16,7 @@ from irislatch.template import CodeFormat, Template
 
 EXACT_UP_TO = 4096  # templates; a search this small takes about a millisecond anyway
 SETTLE_EVERY = 256  # templates
-DEFAULT_WITHIN = 0.32  # about the default bundle's threshold for one verification
+DEFAULT_WITHIN = 0.32  # with its margin, it keeps the mates that a verification accepts
 
 
 class Candidate(NamedTuple):

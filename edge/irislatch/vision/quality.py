@@ -17,14 +17,15 @@ MIN_VISIBLE = 0.25
 MAX_BLUR = 0.045
 MIN_TEXTURE = 0.0035
 MIN_VALID_BITS = 0.15
-# Degrees from the camera, as the iris's shape tells them. Ellipses mend much, and circles little.
-MAX_GAZE: dict[Outline, float] = {"circles": 27, "ellipses": 45}
+# Degrees from the camera, as the iris's shape tells them. A camera that is mounted at an angle
+# sees every eye stretched alike, so a capture is compared even where an owner may fail.
+MAX_GAZE = 50
+SURE_GAZE: dict[Outline, float] = {"circles": 25, "ellipses": 35}
 # Strangers look alike only if both captures are poor, so a good enrollment protects what follows.
 MAX_ENROLLMENT_BLUR = 0.038
 MIN_ENROLLMENT_VISIBLE = 0.35
 MIN_ENROLLMENT_VALID_BITS = 0.22
 MAX_ENROLLMENT_INTERFERENCE = 0.8
-MAX_ENROLLMENT_GAZE = 38
 MAX_ENROLLMENT_TURN = 40  # degrees; a turned eye would not be found when it enrolls again
 
 
@@ -38,7 +39,6 @@ class Quality(NamedTuple):
     interference: float  # 1 is the most that is safe
     trusted: float  # share of the valid bits that interference leaves in the template
     gaze: float  # degrees away from the camera
-    max_gaze: float  # that the code can mend
     turn: float  # degrees clockwise
 
     def flaw(self, *, to_enroll: bool = False) -> Reason | None:
@@ -56,7 +56,7 @@ class Quality(NamedTuple):
             return "blurred"
         if to_enroll and abs(self.turn) > MAX_ENROLLMENT_TURN:
             return "turned"
-        if self.gaze > self.max_gaze or (to_enroll and self.gaze > MAX_ENROLLMENT_GAZE):
+        if self.gaze > MAX_GAZE:
             return "looking_away"
         fewest_bits = MIN_ENROLLMENT_VALID_BITS if to_enroll else MIN_VALID_BITS
         if self.texture < MIN_TEXTURE or self.valid_bits < fewest_bits:
@@ -81,7 +81,6 @@ def assess(
     interference: float,
     trusted: float,
     gaze: float,
-    outline: Outline,
     turn: float,
 ) -> Quality:
     edge = PupilEdge.of(frame, boundaries, visible)
@@ -95,7 +94,6 @@ def assess(
         interference=interference,
         trusted=trusted,
         gaze=gaze,
-        max_gaze=MAX_GAZE[outline],
         turn=turn,
     )
 

@@ -55,7 +55,6 @@ def encoding(rig: Rig) -> Iterator[Timing]:
             interference=0,
             trusted=1,
             gaze=0,
-            outline=manifest.outline,
             turn=0,
         ),
     }

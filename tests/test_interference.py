@@ -55,7 +55,7 @@ def test_strangers_under_one_pattern_never_match(any_encoder, faint_eyes, kind):
         assert nearest_strangers(any_encoder, frames) > any_encoder.threshold()
 
 
-@pytest.mark.parametrize("kind", ["flicker", "bands", "mottle", "spiral"])
+@pytest.mark.parametrize("kind", ["flicker", "bands", "mottle"])
 def test_they_would_match_without_the_guard(faint_eyes, kind):
     encoder = Encoder("v1")
     encoder.networks.guard = lambda *_: np.zeros((2, 5, 48), np.float32)

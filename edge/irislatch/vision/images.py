@@ -108,7 +108,7 @@ def _to_8_bits(pixels: np.ndarray) -> np.ndarray:
     if pixels.dtype.kind == "f":
         if not 0 <= darkest <= brightest <= 1:
             raise ValueError(f"float pixels must lie in 0 to 1, not {darkest:g} to {brightest:g}")
-        white = 1.0
+        black, white = 0.0, 1.0
     elif darkest < 0:
         raise ValueError("it has negative pixels")
     else:
@@ -116,7 +116,9 @@ def _to_8_bits(pixels: np.ndarray) -> np.ndarray:
         colors = pixels[..., :3] if pixels.ndim == 3 else pixels
         usual = float(np.quantile(colors[::3, ::3], 0.999))
         white = max(float(colors.max(where=colors <= 2 * usual, initial=0)), 255)
-    return cv2.convertScaleAbs(pixels.astype(np.float32), alpha=255 / white)
+        # Others add a pedestal, on which the picture would keep only a few of 256 levels.
+        black = max(float(darkest) - max(white - float(darkest), 255), 0)
+    return cv2.convertScaleAbs(pixels.astype(np.float32) - black, alpha=255 / (white - black))
 
 
 def _check_length(length: int) -> None:

@@ -96,6 +96,13 @@ def test_a_miss_under_a_pattern_is_a_retry_that_tells_nothing_and_counts(verifie
         door.verify("s-1", stranger)
 
 
+def test_the_edge_of_a_tight_frame_is_no_cover(eye):
+    cropped = read_gray(eye(1))[:300]
+    stages = Encoder("paper").inspect(cropped)
+    assert stages.quality.in_frame < 0.9
+    assert stages.interference.covered < 0.1
+
+
 def test_heavy_blur_is_not_blamed_on_a_pattern(encoder, eye):
     quality = encoder.inspect(eye(1)).quality._replace(interference=2)
     assert (quality.flaw(), quality._replace(blur=0.1).flaw()) == ("interference", "blurred")

@@ -16,7 +16,8 @@ from irislatch.vision.boundaries import Boundaries
 from irislatch.vision.interference import Interference
 from irislatch.vision.maps import shrink
 from irislatch.vision.pyramid import Pyramid
-from irislatch.vision.surround import split_detail, unwrap_surround
+from irislatch.vision.surround import IRIS_ROWS, split_detail, unwrap_surround
+from irislatch.vision.unwrap import OFF_FRAME
 
 # Foreign shares of the detail at one place.
 OVERLAID = 0.3  # past this it is masked, as a lash is
@@ -33,11 +34,13 @@ class GuardMaps(NamedTuple):
 
     foreign: np.ndarray  # the share of the detail that is not the eye's own
     upward: np.ndarray  # the cosine of the angle to the top of the eye
+    in_frame: np.ndarray  # where the frame ends, it looks like a cover
 
     @classmethod
     def of(cls, frame: Pyramid, boundaries: Boundaries, guard: Guard) -> "GuardMaps":
-        foreign, upward = guard(*split_detail(unwrap_surround(frame, boundaries)))
-        return cls(foreign, upward)
+        surround = unwrap_surround(frame, boundaries)
+        foreign, upward = guard(*split_detail(surround))
+        return cls(foreign, upward, shrink(surround[IRIS_ROWS], foreign.shape) != OFF_FRAME)
 
     def own_iris(self, visible: np.ndarray) -> np.ndarray:
         """MaskNet's mask, less what is overlaid."""
@@ -50,7 +53,7 @@ class GuardMaps(NamedTuple):
         kept, least = seen * (self.foreign <= OVERLAID), LEAST_AREA * seen.size
         seen_area, kept_area = float(seen.sum()), float(kept.sum())
         return Interference(
-            covered=np.count_nonzero(self.foreign > COVERED) / seen.size,
+            covered=np.count_nonzero((self.foreign > COVERED) & self.in_frame) / seen.size,
             overlaid=(seen_area - kept_area) / max(seen_area, least),
             foreign=float(np.vdot(kept, self.foreign)) / max(kept_area, least),
         )

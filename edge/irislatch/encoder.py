@@ -57,7 +57,7 @@ class Encoder:
 
     @property
     def code_id(self) -> str:
-        return self.bundle.manifest.code.id
+        return self.bundle.code_id
 
     def __reduce__(self) -> tuple[Callable[[Bundle], "Encoder"], tuple[Bundle]]:
         """A cluster's workers run it on their CPUs."""

@@ -26,18 +26,14 @@ class Architecture:
     full_overlap: int
     binarization: Binarization
     outline: Outline
-    hardened: (
-        bool  # also trained on blurred, covered and overlaid eyes, on which strangers look alike
-    )
+    hardened: bool  # also trained on blur, covers and overlays, under which strangers look alike
 
 
 class CodeLoss(nn.Module):
     def __init__(self, design: Architecture) -> None:
         super().__init__()
-        self._band, self._matching = (
-            design.binarization.fragile_band,
-            (design.max_shift, design.full_overlap),
-        )
+        self._band = design.binarization.fragile_band
+        self._matching = design.max_shift, design.full_overlap
         self.strangers = RecentStrangers(design.code_shape, *self._matching)
 
     def forward(self, features: Tensor, seen: Tensor, eyes: Tensor) -> Tensor:
@@ -80,7 +76,6 @@ PAPER = Architecture(
     outline="circles",
     hardened=False,
 )
-CIRCULAR = replace(
-    DEFAULT, name="default", outline="circles"
-)  # under the name that it was saved by
+# That of the v1 bundle, under the name that its weights were saved with.
+CIRCULAR = replace(DEFAULT, name="default", outline="circles")
 ARCHITECTURES = {design.name: design for design in (DEFAULT, CIRCULAR, PAPER)}

@@ -15,7 +15,6 @@ from PIL import Image
 
 from irislatch.errors import CaptureRejected
 from irislatch.manifest import Sample, read_manifest, write_manifest
-from irislatch.vision.boundaries import Ellipse
 from irislatch.vision.images import read_gray
 from irislatch.vision.locate import Locator
 from irislatch_trainer.augment import log_uniform
@@ -43,7 +42,7 @@ def distant_camera(
         except CaptureRejected:
             return None
         rng = np.random.default_rng([run.seed, index])
-        distant = move_away(rng, _eye_alone(image, iris), iris.radius)
+        distant = move_away(rng, image[iris.window(KEPT_SIDEWAYS, KEPT_UPRIGHT)], iris.radius)
         Image.fromarray(distant).save(path)
         return replace(chosen[index], path=path, mask=None, boundaries=None)
 
@@ -53,15 +52,6 @@ def distant_camera(
         write_manifest(path, filter(None, copies))
 
     return read_manifest(run.cached(f"{name}.csv", write), "train", may_be_empty=True)
-
-
-def _eye_alone(frame: np.ndarray, iris: Ellipse) -> np.ndarray:
-    def around(middle: float, reach: float) -> slice:
-        return slice(
-            max(round(middle - reach * iris.radius), 0), round(middle + reach * iris.radius)
-        )
-
-    return frame[around(iris.y, KEPT_UPRIGHT), around(iris.x, KEPT_SIDEWAYS)]
 
 
 def move_away(rng: Generator, frame: np.ndarray, iris_radius: float) -> np.ndarray:

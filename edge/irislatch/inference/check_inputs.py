@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from irislatch.inference.bundle import FEAT_NET, GUARD, LOCATOR, MASK_NET
-from irislatch.synthetic.eyes import Shot, render_eye
+from irislatch.synthetic.eyes import Shot, render_eye, under_bands
 from irislatch.vision.boundaries import Boundaries
 from irislatch.vision.locate import View, look
 from irislatch.vision.maps import to_levels
@@ -15,7 +15,6 @@ from irislatch.vision.surround import split_detail, unwrap_surround
 from irislatch.vision.unwrap import unwrap
 
 EYES = 6
-BAND_RADIANS = 0.4  # for each row
 Inputs = dict[str, list[tuple[np.ndarray, ...]]]  # by network, the images of each call
 
 
@@ -43,6 +42,5 @@ def add_inputs(
     inputs[MASK_NET].append((strip,))
     inputs[FEAT_NET].append((strip, mask_net(strip)[0]))
     # Under bands too, which reach outputs that no clean eye does.
-    bands = 1 + 0.2 * np.sin(BAND_RADIANS * np.arange(frame.height))[:, None]
-    banded = Pyramid((frame.image * bands).clip(0, 255).astype(np.uint8))
+    banded = Pyramid(under_bands(frame.image, depth=0.2, radians_a_row=0.4))
     inputs[GUARD] += [split_detail(unwrap_surround(each, boundaries)) for each in (frame, banded)]

@@ -65,6 +65,12 @@ def render_eye(identity: int, shot: Shot | None = None) -> RenderedEye:
     return RenderedEye(scene.photograph(), scene.boundaries, scene.visible > 0.5)
 
 
+def under_bands(image: np.ndarray, depth: float, radians_a_row: float) -> np.ndarray:
+    """The picture as a rolling shutter takes it under a flickering lamp."""
+    light = 1 + depth * np.sin(radians_a_row * np.arange(len(image)))[:, None]
+    return (image * light).clip(0, 255).astype(np.uint8)
+
+
 class _Scene:
     """Layers painted back to front. (u, v) are upright coordinates, in iris radii."""
 

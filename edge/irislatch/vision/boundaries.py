@@ -44,6 +44,14 @@ class Ellipse(NamedTuple):
     def distance_to(self, other: "Ellipse") -> float:
         return math.hypot(self.x - other.x, self.y - other.y)
 
+    def window(self, sideways: float, upright: float) -> tuple[slice, slice]:
+        """An image's rows and columns within so many radii of the center."""
+
+        def span(middle: float, reach: float) -> slice:
+            return slice(max(round(middle - reach), 0), max(round(middle + reach), 1))
+
+        return span(self.y, upright * self.radius), span(self.x, sideways * self.radius)
+
     def cover(self, x: np.ndarray, y: np.ndarray, edge: float = 1.0) -> np.ndarray:
         """How far each point is inside the disc: from 0 to 1, across a rim `edge` wide."""
         right, down = x - self.x, y - self.y

@@ -25,7 +25,7 @@ BLACK = 8  # gray levels, which keep the logarithm of a pupil from being all noi
 
 def without_pattern(image: np.ndarray, iris: Ellipse) -> Iterator[np.ndarray]:
     """Two tries: for a pattern that scales the light, as flicker does, and for one that adds."""
-    window = _around(iris.y, iris.radius), _around(iris.x, iris.radius)
+    window = iris.window(REACH, REACH)
     gray = image[window].astype(np.float32)
     scaled = (gray + BLACK) * cv2.exp(-_pattern_in(cv2.log(gray + BLACK), iris.radius)) - BLACK
     yield _pasted(image, window, scaled)
@@ -37,10 +37,6 @@ def roughly_without_pattern(image: np.ndarray) -> np.ndarray:
     height, width = image.shape
     everywhere = Ellipse(width / 2, height / 2, max(width, height) / (2 * REACH))
     return next(without_pattern(image, everywhere))
-
-
-def _around(middle: float, radius: float) -> slice:
-    return slice(max(round(middle - REACH * radius), 0), max(round(middle + REACH * radius), 1))
 
 
 def _pasted(image: np.ndarray, window: tuple[slice, slice], gray: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ from irislatch.bench.speed.rig import TWELVE_MEGAPIXELS, Rig
 from irislatch.bench.speed.timing import Timing
 from irislatch.inference.bundle import FEAT_NET, Bundle
 from irislatch.inference.onnx_runner import OnnxRunner
+from irislatch.synthetic.eyes import under_bands
 from irislatch.vision.binarize import binarize
 from irislatch.vision.guard import GuardMaps
 from irislatch.vision.images import ImageSource, read_gray
@@ -26,7 +27,7 @@ def encoding(rig: Rig) -> Iterator[Timing]:
     inputs: dict[str, Sequence[ImageSource]] = {
         "640x480 array": rig.frames,
         "640x480 JPEG": small_jpegs,
-        "640x480 array, under bands": list(map(_banded, rig.frames)),
+        "640x480 array, under bands": [under_bands(each, 0.15, 0.25) for each in rig.frames],
         "4000x3000 array": large,
         "4000x3000 JPEG": large_jpegs,
     }
@@ -63,11 +64,6 @@ def encoding(rig: Rig) -> Iterator[Timing]:
     paper = OnnxRunner(Bundle.load("paper").graph(FEAT_NET), threads=1)
     yield rig.timed("beside: the paper's FeatNet alone", [partial(paper, strip)])
     yield rig.timed("Encoder.assess", [partial(encoder.assess, each) for each in rig.frames])
-
-
-def _banded(frame: np.ndarray) -> np.ndarray:
-    light = 1 + 0.15 * np.sin(np.arange(len(frame)) / 4)[:, None]
-    return (frame * light).clip(0, 255).astype(np.uint8)
 
 
 def _jpeg(frame: np.ndarray) -> bytes:

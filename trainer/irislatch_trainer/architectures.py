@@ -1,7 +1,8 @@
-"""The two pairs of MaskNet and FeatNet, each with its loss and the shape of its code."""
+"""The pairs of MaskNet and FeatNet, each with its loss and the shape of its code."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 from torch import Tensor, nn
 
@@ -78,4 +79,5 @@ PAPER = Architecture(
 )
 # That of the v1 bundle, under the name that its weights were saved with.
 CIRCULAR = replace(DEFAULT, name="default", outline="circles")
-ARCHITECTURES = {design.name: design for design in (DEFAULT, CIRCULAR, PAPER)}
+WITH_CONTEXT = replace(DEFAULT, name="context", feat_net=partial(FeatNet, with_context=True))
+ARCHITECTURES = {design.name: design for design in (DEFAULT, WITH_CONTEXT, CIRCULAR, PAPER)}

@@ -1,6 +1,7 @@
-"""Batches for the guard: surrounds under overlays and covers, some of them turned."""
+"""Batches for the guard: surrounds under overlays, covers and other eyes, some of them turned."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import cv2
 import numpy as np
@@ -23,6 +24,7 @@ from irislatch_trainer.augment import degrade, glints, log_uniform, relight
 from irislatch_trainer.covers import Cover
 from irislatch_trainer.lashes import lashes_at
 from irislatch_trainer.overlays import Overlay, band
+from irislatch_trainer.rephotograph import surround_at, through_cheap_camera
 from irislatch_trainer.strips import Strips, mix_cameras
 
 MAP_SHAPE = (5, COLUMNS // 8)  # of the guard's maps, over the iris alone
@@ -40,9 +42,9 @@ class GuardBatches:
     def __call__(self, rng: Generator, size: int) -> tuple[np.ndarray, ...]:
         """The two inputs; the foreign share of each place, and its weight; and where up is."""
         examples = [
-            _example(rng, record)
+            _example(rng, record, other)
             for camera, count in mix_cameras(rng, self.cameras, size)
-            for record in camera.records[rng.choice(camera.found, count)]
+            for record, other in camera.records[rng.choice(camera.found, (count, 2))]
         ]
         return tuple(np.array(part, np.float32)[:, None] for part in zip(*examples, strict=True))
 
@@ -58,28 +60,35 @@ def guard_loss(maps: Tensor, foreign: Tensor, weight: Tensor, upward: Tensor) ->
     return (entropy * weight).mean() + mean_error.mean() + TURN_WEIGHT * turn_error.mean()
 
 
-def _example(rng: Generator, record: np.ndarray) -> tuple[np.ndarray, ...]:
-    iris = Ellipse(0, 0, 1)
-    x, y = surround_points(Boundaries(iris._replace(radius=float(record["dilation"])), iris))
+def _example(rng: Generator, record: np.ndarray, other: np.ndarray) -> tuple[np.ndarray, ...]:
+    dilation = float(record["dilation"])
+    x, y = surround_points(Boundaries(Ellipse(0, 0, dilation), Ellipse(0, 0, 1)))
     image, visible = to_levels(record["surround"]), shrink(to_levels(record["mask"]), IRIS_SHAPE)
     in_frame = image > 0
+    foreign, kind = np.zeros(MAP_SHAPE, np.float32), rng.random()
+    if kind > 0.92:
+        image, foreign = _double_exposure(rng, image, other, x, y)
     image = _another_eye(rng, image, visible, x, y)
+    if rng.random() < 0.2:
+        image = through_cheap_camera(rng, image, dilation, x, y)
+    if rng.random() < 0.2:
+        image, visible = _badly_outlined(rng, image, visible)
 
     turn = int(rng.integers(COLUMNS)) if rng.random() < 0.25 else 0
     step = int(rng.choice([-1, 1]))  # a mirror keeps 12 o'clock where it is
     image, visible, in_frame = (np.roll(m[:, ::step], turn, 1) for m in (image, visible, in_frame))
     upward = np.cos(ANGLES - 2 * np.pi * turn / COLUMNS)[None]
 
-    foreign, weight = np.zeros(MAP_SHAPE, np.float32), shrink(visible, MAP_SHAPE)
-    kind = rng.random()
-    if kind < 0.62:
+    if kind < 0.47:
         image, foreign = _overlaid(rng, image, visible, Overlay.random(rng, x, y))
-    elif kind < 0.7:
+    elif kind < 0.56:
+        image, foreign = _overlaid(rng, image, visible, Overlay.on_the_iris(rng, x, y))
+    elif kind < 0.63:
         cover = Cover.random(rng, x, y)
         image = cover.over(image, _tone(image, visible))
         foreign = (2 * shrink(cover.opacity[IRIS_ROWS], MAP_SHAPE)).clip(0, 1)
     surround = (255 * image).round().clip(1, 255).astype(np.uint8) * in_frame
-    return (*split_detail(surround), foreign, weight, upward)
+    return (*split_detail(surround), foreign, shrink(visible, MAP_SHAPE), upward)
 
 
 def _another_eye(
@@ -106,6 +115,32 @@ def _another_eye(
     if rng.random() < 0.5:
         image = degrade(rng, image, blur=1.8, noise=0.035)
     return image * (log_uniform(rng, 0.2, 1) if rng.random() < 0.1 else 1)
+
+
+def _badly_outlined(
+    rng: Generator, image: np.ndarray, visible: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """As when circles are laid on an eye that looks aside."""
+    rows, columns = np.indices(SURROUND_SHAPE, np.float32)
+    twice_around = np.sin(columns * (4 * np.pi / COLUMNS) + rng.uniform(0, 2 * np.pi))
+    outward = rng.uniform(0, 7) * twice_around * (0.4 + rows / IRIS_ROWS.stop)
+    rows = (rows + outward + smooth_noise(rng, (2, 5), SURROUND_SHAPE)).astype(np.float32)
+    warp = partial(cv2.remap, interpolation=cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+    iris_rows = rows[IRIS_ROWS] - IRIS_ROWS.start
+    return warp(image, columns, rows), warp(visible, columns[IRIS_ROWS], iris_rows)
+
+
+def _double_exposure(
+    rng: Generator, image: np.ndarray, other: np.ndarray, x: np.ndarray, y: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Another eye in nearly the same place. Either may be the foreign one, so both count."""
+    right, down = rng.normal(0, log_uniform(rng, 0.01, 0.15), 2).tolist()
+    scale, share = float(np.exp(rng.normal(0, 0.07))), rng.uniform(0.22, 0.6)
+    places = scale * (x - right), scale * (y - down)
+    ghost = surround_at(to_levels(other["surround"]), float(other["dilation"]), *places)
+    foreign = np.interp(share, (0.2, 0.45), (0.1, 0.7))
+    mixed = np.where(ghost > 0.5 / 255, (1 - share) * image + share * ghost, image)
+    return mixed, np.full(MAP_SHAPE, foreign, np.float32)
 
 
 def _overlaid(

@@ -32,11 +32,31 @@ class Residual(nn.Module):
         return maps + self.branch(maps)
 
 
+class Context(nn.Module):
+    """Adds what a wider view, and the whole ring, say of each place. Untrained, it adds nothing."""
+
+    def __init__(self, width: int, coarse_width: int) -> None:
+        super().__init__()
+        self.coarse = nn.Sequential(
+            convolution(width, coarse_width, stride=2), Residual(coarse_width)
+        )
+        self.near = nn.Conv2d(coarse_width, width, 1)
+        self.whole = nn.Conv2d(coarse_width, width, 1)
+        for parameter in (*self.near.parameters(), *self.whole.parameters()):
+            nn.init.zeros_(parameter)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        coarse = self.coarse(maps)
+        context = self.near(coarse) + self.whole(functional.adaptive_avg_pool2d(coarse, 1))
+        return maps + functional.interpolate(context, scale_factor=2.0)
+
+
 class UNet(nn.Module):
     """Halves the size at each width, and climbs back to a quarter of the input's size."""
 
     def __init__(self, inputs: int, widths: Sequence[int], outputs: int) -> None:
         super().__init__()
+        self.bottom: nn.Module = nn.Identity()
         self.stem = convolution(inputs, widths[0], kernel=5, stride=2)
         self.down = nn.ModuleList(
             nn.Sequential(convolution(upper, lower, stride=2), Residual(lower))
@@ -52,6 +72,7 @@ class UNet(nn.Module):
         for down in self.down:
             maps = down(maps)
             skips.append(maps)
+        maps = self.bottom(maps)
         for narrow, up, skip in zip(self.narrow, self.up, skips[-2::-1], strict=True):
             maps = up(skip + functional.interpolate(narrow(maps), scale_factor=2.0))
         return self.head(maps)
@@ -82,9 +103,11 @@ class MaskNet(nn.Module):
 class FeatNet(nn.Module):
     """From a strip and its mask to features whose sign is the code, and whose size is its trust."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, with_context: bool = False) -> None:
         super().__init__()
         self.unet = UNet(2, (16, 32, 48), 2 * FEATURE_SHAPE[0])
+        if with_context:
+            self.unet.bottom = Context(48, 64)
 
     def forward(self, strip: Tensor, visible: Tensor) -> Tensor:
         weight = functional.interpolate(visible, scale_factor=2.0)

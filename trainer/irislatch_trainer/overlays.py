@@ -34,6 +34,19 @@ class Overlay(NamedTuple):
             pattern = (pattern + rng.uniform(0, 1.5)) * _patch(rng, x, y)
         return cls(pattern.clip(-25, 25), float(rng.choice([0, 1, rng.random()])))
 
+    @classmethod
+    def on_the_iris(cls, rng: Generator, x: np.ndarray, y: np.ndarray) -> "Overlay":
+        """A ring or a disc of it, about as large as the iris, and blind to the lids."""
+        pattern, shading = cls.random(rng, x, y)
+        if rng.random() < 0.5:
+            pattern = _noise(rng, x, y, log_uniform(rng, 0.04, 0.15))
+            pattern /= band(pattern).std()
+        right, down = rng.normal(0, 0.04, 2).tolist()
+        reach, soft = cv2.magnitude(x - right, y - down), log_uniform(rng, 0.02, 0.2)
+        inner, outer = rng.uniform(0.3, 0.6) * (rng.random() < 0.7), rng.uniform(0.72, 1.1)
+        ring = np.clip(0.5 + np.minimum(outer - reach, reach - inner) / soft, 0, 1)
+        return cls((pattern * ring).astype(np.float32), shading)
+
     def change(self, image: np.ndarray, tone: float, strength: float) -> np.ndarray:
         """What it adds to an image whose iris has this gray."""
         return strength * self.pattern * (1 + self.shading * (image / tone - 1))

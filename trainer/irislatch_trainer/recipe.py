@@ -29,6 +29,7 @@ class Recipe:
     mask_net: Schedule | None
     feat_net: Schedule
     guard: Schedule | None = None
+    hard_eyes: Schedule | None = None  # FeatNet gains a wider view, and goes on with these most
 
     @property
     def from_nothing(self) -> bool:
@@ -41,7 +42,8 @@ DEFAULT = Recipe(
     locator=LocatorPlan(Schedule(3000, 32, 5e-3), 4000, Schedule(6500, 32, 3e-3)),
     mask_net=Schedule(1500, 24, 6e-3, "muon"),
     feat_net=Schedule(5400, 24, 5e-3, "muon"),
-    guard=Schedule(9000, 32, 5e-3, "muon"),
+    guard=Schedule(10000, 32, 5e-3, "muon"),
+    hard_eyes=Schedule(4800, 24, 3.5e-3, "muon"),
 )
 
 RECIPES = {
@@ -55,6 +57,7 @@ RECIPES = {
         mask_net=Schedule(1200, 24, 6e-3, "muon"),
         feat_net=Schedule(1400, 24, 5e-3, "muon"),
         guard=Schedule(5000, 32, 5e-3, "muon"),
+        hard_eyes=None,
     ),
     "paper": Recipe(
         architecture="paper",

@@ -71,9 +71,9 @@ class EyeBatches:
         """
         cameras = [camera for camera in self.cameras if camera.eyes]
         drawn = [
-            (camera, camera.eyes[eye])
+            (camera, rows)
             for camera, count in mix_cameras(rng, cameras, size)
-            for eye in rng.choice(len(camera.eyes), min(count, len(camera.eyes)), replace=False)
+            for rows in camera.draw_eyes(rng, count)
         ]
         eyes = {camera.records["eye"][rows[0]]: (camera, rows) for camera, rows in drawn}
         strips, identities = [], []

@@ -37,8 +37,9 @@ SPOIL_EVERY = 6
 class Strips:
     """One camera's strips and their masks, mapped from disk."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, odds: np.ndarray | None = None) -> None:
         self._path = path
+        self._odds = odds
         self.records = np.load(path, mmap_mode="r")
         eyes = np.array(self.records["eye"])
         self.found = np.flatnonzero(eyes != NOT_FOUND)
@@ -47,8 +48,18 @@ class Strips:
         self.dilations = np.array(self.records["dilation"])
         self.eyes = [group for group in groups if len(group) > 1]
 
-    def __reduce__(self) -> tuple[type["Strips"], tuple[Path]]:
-        return Strips, (self._path,)  # a loader process maps the file, and copies nothing
+    def __reduce__(self) -> tuple[type["Strips"], tuple[Path, np.ndarray | None]]:
+        return Strips, (self._path, self._odds)  # a loader process maps the file, not a copy
+
+    def favoring(self, odds: np.ndarray) -> "Strips":
+        """The same strips, with each eye drawn in proportion to its odds."""
+        return Strips(self._path, odds / odds.sum())
+
+    def draw_eyes(self, rng: Generator, count: int) -> list[np.ndarray]:
+        """The rows of each of `count` different eyes, or of all if there are fewer."""
+        total = len(self.eyes)
+        drawn = rng.choice(total, min(count, total), replace=False, p=self._odds)
+        return [self.eyes[eye] for eye in drawn]
 
 
 def mix_cameras(rng: Generator, cameras: list[Strips], size: int) -> list[tuple[Strips, int]]:

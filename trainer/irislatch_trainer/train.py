@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 from rich.progress import Progress
 from torch import Tensor, nn
 from torch.nn import functional
@@ -14,17 +15,18 @@ from irislatch.errors import IrisError
 from irislatch.inference.bundle import bundle_folder
 from irislatch.manifest import Sample, read_manifest, write_manifest
 from irislatch.synthetic.dataset import render_samples
-from irislatch_trainer.architectures import ARCHITECTURES
+from irislatch_trainer.architectures import ARCHITECTURES, WITH_CONTEXT
 from irislatch_trainer.cameras import hold_out
 from irislatch_trainer.distant import distant_camera
 from irislatch_trainer.guard_batches import GuardBatches, guard_loss
+from irislatch_trainer.hard_eyes import odds_of_eyes
 from irislatch_trainer.labels import as_locator
 from irislatch_trainer.locator_stages import train_locator
-from irislatch_trainer.networks import GuardNet, LocatorNet, visible_iris
+from irislatch_trainer.networks import GuardNet, LocatorNet
 from irislatch_trainer.recipe import Recipe, Schedule
 from irislatch_trainer.run import Run
 from irislatch_trainer.strip_batches import EyeBatches, MaskBatches
-from irislatch_trainer.strips import Unwrapper
+from irislatch_trainer.strips import Strips, Unwrapper
 from irislatch_trainer.team import joined
 from irislatch_trainer.weights import WEIGHTS, Weights, fingerprint
 
@@ -78,7 +80,12 @@ def _train(run: Run, manifests: Sequence[Path], recipe: Recipe, base: str | Path
     strips = [unwrapper.camera(n, each) for n, each in enumerate(cameras) if each]
     if recipe.mask_net:
         _train_mask_net(run, recipe.mask_net, weights.mask_net, MaskBatches(strips, hardened))
-    _train_feat_net(run, recipe.feat_net, weights, EyeBatches(strips, spoiled, hardened))
+    eyes = EyeBatches(strips, spoiled, hardened)
+    _train_feat_net(run, "feat-net", recipe.feat_net, weights, eyes)
+    if recipe.hard_eyes:
+        eyes = replace(eyes, cameras=_favoring_hard_eyes(run, strips, weights))
+        weights = _with_context(run, weights)
+        _train_feat_net(run, "hard-eyes", recipe.hard_eyes, weights, eyes)
     if recipe.guard:
         guard = run.new(GuardNet) if weights.guard is None else weights.guard
         _train_guard(run, recipe.guard, guard, GuardBatches(strips))
@@ -112,16 +119,32 @@ def _train_mask_net(
     run.fit("mask-net", mask_net, schedule, batches, loss)
 
 
-def _train_feat_net(run: Run, schedule: Schedule, weights: Weights, batches: EyeBatches) -> None:
-    design = weights.architecture
-    loss_of = design.loss(design)
+def _train_feat_net(
+    run: Run, stage: str, schedule: Schedule, weights: Weights, batches: EyeBatches
+) -> None:
+    loss_of = weights.architecture.loss(weights.architecture)
 
     def loss(strips: Tensor, eyes: Tensor) -> Tensor:
-        visible = visible_iris(weights.mask_net, strips)[:, :1].float()
-        seen = functional.adaptive_avg_pool2d(visible, design.code_shape[1:]) > 0.5
-        return loss_of(weights.feat_net(strips, visible).float(), seen.float(), eyes)
+        return loss_of(*weights.features(strips), eyes)
 
-    run.fit("feat-net", nn.ModuleList([weights.feat_net, loss_of]), schedule, batches, loss)
+    run.fit(stage, nn.ModuleList([weights.feat_net, loss_of]), schedule, batches, loss)
+
+
+def _favoring_hard_eyes(run: Run, cameras: list[Strips], weights: Weights) -> list[Strips]:
+    def write(path: Path) -> None:
+        tracked = run.track(cameras, len(cameras), "find hard eyes")
+        with path.open("wb") as file:
+            np.savez(file, *(odds_of_eyes(camera, weights, run.device) for camera in tracked))
+
+    with np.load(run.cached("hard-eyes.npz", write)) as saved:
+        return [camera.favoring(odds) for camera, odds in zip(cameras, saved.values(), strict=True)]
+
+
+def _with_context(run: Run, weights: Weights) -> Weights:
+    """A larger FeatNet that starts out giving the same features."""
+    feat_net = run.new(WITH_CONTEXT.feat_net)
+    feat_net.load_state_dict(weights.feat_net.state_dict(), strict=False)
+    return replace(weights, architecture=WITH_CONTEXT, feat_net=feat_net)
 
 
 def _train_guard(run: Run, schedule: Schedule, guard: nn.Module, batches: GuardBatches) -> None:

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import torch
-from torch import nn
+from torch import Tensor, nn
+from torch.nn import functional
 
 from irislatch.errors import IrisError
 from irislatch_trainer.architectures import ARCHITECTURES, Architecture
-from irislatch_trainer.networks import GuardNet, LocatorNet
+from irislatch_trainer.networks import GuardNet, LocatorNet, visible_iris
 
 WEIGHTS = "weights.pt"
 
@@ -44,6 +45,12 @@ class Weights:
     def networks(self) -> nn.ModuleList:
         guards = [] if self.guard is None else [self.guard]
         return nn.ModuleList([self.locator, self.mask_net, self.feat_net, *guards])
+
+    def features(self, strips: Tensor) -> tuple[Tensor, Tensor]:
+        """FeatNet's maps, and 1 where MaskNet sees iris in them."""
+        visible = visible_iris(self.mask_net, strips)[:, :1].float()
+        seen = functional.adaptive_avg_pool2d(visible, self.architecture.code_shape[1:]) > 0.5
+        return self.feat_net(strips, visible).float(), seen.float()
 
     def save(self, path: Path) -> None:
         state = {name: each.cpu().contiguous() for name, each in self.networks.state_dict().items()}

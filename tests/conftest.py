@@ -8,7 +8,7 @@ import pytest
 from hypothesis import settings
 from PIL import Image
 
-from cameras import Webcam
+from helpers.cameras import Webcam
 from irislatch import Encoder, Verifier
 from irislatch.cli import main
 from irislatch.synthetic.eyes import Shot, render_eye

@@ -8,11 +8,13 @@ import torch
 from rich.progress import Progress
 from torch import nn
 
-from irislatch.bench.accuracy.calibrate import fit_calibration
-from irislatch.bench.accuracy.evaluate import score_set
-from irislatch.calibration import Calibration
-from irislatch.encoder import Encoder
-from irislatch.errors import IrisError
+from irislatch.core.calibration import Calibration
+from irislatch.core.errors import IrisError
+from irislatch.core.template import CodeFormat
+from irislatch.datasets.manifest import read_manifest
+from irislatch.encoding.encoder import Encoder
+from irislatch.evaluation.accuracy.calibrate import fit_calibration
+from irislatch.evaluation.accuracy.evaluate import score_set
 from irislatch.inference.bundle import (
     FEAT_NET,
     GUARD,
@@ -23,12 +25,10 @@ from irislatch.inference.bundle import (
     digests,
 )
 from irislatch.inference.check_inputs import check_inputs
-from irislatch.manifest import read_manifest
-from irislatch.template import CodeFormat
 from irislatch.vision.locate import GLANCE_SIZE, VIEW_SIZE
 from irislatch_deploy.onnx_graph import Graph
-from irislatch_trainer.networks import STRIP_SHAPE, guard_maps, visible_iris
-from irislatch_trainer.weights import WEIGHTS, Weights, fingerprint
+from irislatch_trainer.networks.unets import STRIP_SHAPE, guard_maps, visible_iris
+from irislatch_trainer.networks.weights import WEIGHTS, Weights, fingerprint
 
 MATCH_NOTHING = Calibration((1e-15, 1e-2), (-1, -1), measured_down_to=1)
 

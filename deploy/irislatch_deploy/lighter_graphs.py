@@ -13,12 +13,12 @@ import onnx
 from onnxruntime import quantization
 from onnxruntime.transformers.float16 import convert_float_to_float16
 
-from irislatch.encoder import Encoder
-from irislatch.errors import CaptureRejected, IrisError
+from irislatch.core.errors import CaptureRejected, IrisError
+from irislatch.datasets.manifest import Sample
+from irislatch.encoding.encoder import Encoder
 from irislatch.inference.bundle import MASK_NET, Bundle, graph_name
 from irislatch.inference.check_inputs import Inputs, add_inputs
 from irislatch.inference.onnx_runner import OnnxRunner
-from irislatch.manifest import Sample
 from irislatch.vision.pyramid import Pyramid
 from irislatch_deploy.tiling import tile_instead_of_resize
 

@@ -9,7 +9,7 @@ import onnx
 import torch
 from torch import Tensor, nn
 
-from irislatch.errors import IrisError
+from irislatch.core.errors import IrisError
 from irislatch.inference.onnx_runner import OnnxRunner
 
 OPSET = 17  # the newest that every supported TensorRT reads correctly

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from rich.progress import Progress
 
-from irislatch.bench.accuracy.curves import Curves
-from irislatch.bench.accuracy.evaluate import outcomes_of
-from irislatch.bench.accuracy.scores import Scores, score_pairs
-from irislatch.bench.accuracy.training_overlap import training_warning
-from irislatch.encoder import Encoder
-from irislatch.errors import IrisError
+from irislatch.core.errors import IrisError
+from irislatch.datasets.manifest import Sample, read_manifest
+from irislatch.encoding.encoder import Encoder
+from irislatch.evaluation.accuracy.curves import Curves
+from irislatch.evaluation.accuracy.evaluate import outcomes_of
+from irislatch.evaluation.accuracy.scores import Scores, score_pairs
+from irislatch.evaluation.accuracy.training_overlap import training_warning
 from irislatch.inference.bundle import PRECISIONS, Bundle, graph_name
-from irislatch.manifest import Sample, read_manifest
 from irislatch_deploy.lighter_graphs import lighter_graphs
 
 FMR = 1e-4

@@ -4,20 +4,20 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from irislatch.errors import CaptureRejected, EnrollmentConflict, IrisError, UnknownSubject
-from irislatch.subject import Consent
+from irislatch.core.errors import CaptureRejected, EnrollmentConflict, IrisError, UnknownSubject
+from irislatch.core.subject import Consent
 
 # ONNX Runtime's builds report to Microsoft, and keep a device ID in the home folder, unless this is
 # set before they load. Every way in passes here first, and child processes inherit it.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 if TYPE_CHECKING:
-    from irislatch.decision import Decision
-    from irislatch.encoder import Encoder
+    from irislatch.core.decision import Decision
+    from irislatch.core.template import Template
+    from irislatch.encoding.encoder import Encoder
+    from irislatch.identity.verifier import Verifier
     from irislatch.matching.gallery import Gallery
     from irislatch.matching.pair import compare
-    from irislatch.template import Template
-    from irislatch.verifier import Verifier
 
 __all__ = [
     "CaptureRejected",
@@ -35,11 +35,11 @@ __all__ = [
 
 # Loaded on first use, so that `irislatch --help` waits for neither Numba nor ONNX Runtime.
 _HOMES = {
-    "Decision": "decision",
-    "Encoder": "encoder",
+    "Decision": "core.decision",
+    "Encoder": "encoding.encoder",
     "Gallery": "matching.gallery",
-    "Template": "template",
-    "Verifier": "verifier",
+    "Template": "core.template",
+    "Verifier": "identity.verifier",
     "compare": "matching.pair",
 }
 

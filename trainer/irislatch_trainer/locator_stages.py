@@ -5,12 +5,12 @@ from pathlib import Path
 import numpy as np
 from torch import Tensor, nn
 
-from irislatch.manifest import Sample, read_manifest, write_manifest
-from irislatch_trainer.labels import as_locator, map_images, model_label, with_circles
-from irislatch_trainer.locator_loss import locator_loss
-from irislatch_trainer.recipe import LocatorPlan
-from irislatch_trainer.run import Run
-from irislatch_trainer.views import ViewBatches
+from irislatch.datasets.manifest import Sample, read_manifest, write_manifest
+from irislatch_trainer.data.labels import as_locator, map_images, model_label, with_circles
+from irislatch_trainer.data.views import ViewBatches
+from irislatch_trainer.loop.run import Run
+from irislatch_trainer.losses.locator import locator_loss
+from irislatch_trainer.recipes import LocatorPlan
 
 GLANCE_WEIGHT = 0.25
 

@@ -11,24 +11,24 @@ from rich.progress import Progress
 from torch import Tensor, nn
 from torch.nn import functional
 
-from irislatch.errors import IrisError
+from irislatch.core.errors import IrisError
+from irislatch.datasets.manifest import Sample, read_manifest, write_manifest
+from irislatch.datasets.rendered import render_samples
 from irislatch.inference.bundle import bundle_folder
-from irislatch.manifest import Sample, read_manifest, write_manifest
-from irislatch.synthetic.dataset import render_samples
-from irislatch_trainer.architectures import ARCHITECTURES, WITH_CONTEXT
-from irislatch_trainer.cameras import hold_out
-from irislatch_trainer.distant import distant_camera
-from irislatch_trainer.guard_batches import GuardBatches, guard_loss
-from irislatch_trainer.hard_eyes import odds_of_eyes
-from irislatch_trainer.labels import as_locator
+from irislatch_trainer.data.cameras import hold_out
+from irislatch_trainer.data.distant import distant_camera
+from irislatch_trainer.data.guard_batches import GuardBatches, guard_loss
+from irislatch_trainer.data.hard_eyes import odds_of_eyes
+from irislatch_trainer.data.labels import as_locator
+from irislatch_trainer.data.strip_batches import EyeBatches, MaskBatches
+from irislatch_trainer.data.strips import Strips, Unwrapper
 from irislatch_trainer.locator_stages import train_locator
-from irislatch_trainer.networks import GuardNet, LocatorNet
-from irislatch_trainer.recipe import Recipe, Schedule
-from irislatch_trainer.run import Run
-from irislatch_trainer.strip_batches import EyeBatches, MaskBatches
-from irislatch_trainer.strips import Strips, Unwrapper
-from irislatch_trainer.team import joined
-from irislatch_trainer.weights import WEIGHTS, Weights, fingerprint
+from irislatch_trainer.loop.process_group import joined
+from irislatch_trainer.loop.run import Run
+from irislatch_trainer.networks.architectures import ARCHITECTURES, WITH_CONTEXT
+from irislatch_trainer.networks.unets import GuardNet, LocatorNet
+from irislatch_trainer.networks.weights import WEIGHTS, Weights, fingerprint
+from irislatch_trainer.recipes import Recipe, Schedule
 
 FIRST_RENDERED_EYE = 1_000_000  # far from the small numbers that demos and tests use
 SHOTS_PER_RENDERED_EYE = 3

@@ -26,7 +26,7 @@ from irislatch.cli import (
 )
 from irislatch.cli.output import ERROR
 from irislatch.cli.setup import config_file
-from irislatch.errors import IrisError
+from irislatch.core.errors import IrisError
 
 app = typer.Typer(
     no_args_is_help=True,

@@ -9,14 +9,14 @@ import typer
 from irislatch.cli.options import AsJson, BundleName, Split, Yes
 from irislatch.cli.output import confirm, progress_bars, report, table
 from irislatch.cli.setup import load_settings, open_encoder, open_verifier
-from irislatch.decision import DEFAULT_FMR
-from irislatch.errors import IrisError
+from irislatch.core.decision import DEFAULT_FMR
+from irislatch.core.errors import IrisError
 
 if TYPE_CHECKING:
-    from irislatch.bench.accuracy.scores import Scores
-    from irislatch.calibration import Calibration
-    from irislatch.encoder import Encoder
-    from irislatch.manifest import Sample
+    from irislatch.core.calibration import Calibration
+    from irislatch.datasets.manifest import Sample
+    from irislatch.encoding.encoder import Encoder
+    from irislatch.evaluation.accuracy.scores import Scores
 
 SHOWN_RATES = 1e-3, 1e-4, 1e-5, DEFAULT_FMR, 1e-9
 UNCHANGED = "Nothing was changed"
@@ -49,7 +49,7 @@ def calibrate(
     as_json: AsJson = False,
 ) -> None:
     """Fit the thresholds to your own camera. Stored templates stay valid."""
-    from irislatch.folders import read_samples
+    from irislatch.datasets.folders import read_samples
 
     if undo == bool(images):
         raise IrisError("Give either the images to calibrate on, or --undo")
@@ -105,8 +105,8 @@ def _undo(store: Path | None, bundle: str | None, yes: bool, as_json: bool) -> N
 
 
 def _fit(encoder: "Encoder", samples: "list[Sample]") -> Change:
-    from irislatch.bench.accuracy.evaluate import score_set
-    from irislatch.bench.accuracy.site_calibration import calibrate_site, is_large_enough
+    from irislatch.evaluation.accuracy.evaluate import score_set
+    from irislatch.evaluation.accuracy.site_calibration import calibrate_site, is_large_enough
 
     with progress_bars() as progress:
         scores = score_set(encoder, samples, progress)
@@ -144,7 +144,7 @@ def _is_stricter(calibration: "Calibration", other: "Calibration") -> bool:
 
 def _show(change: Change, as_json: bool) -> None:
     """Under --json it goes beside the question, and standard output keeps to the result."""
-    from irislatch.bench.accuracy.site_calibration import Cost
+    from irislatch.evaluation.accuracy.site_calibration import Cost
 
     header, rows, scores = ["FMR", "Before", "After", ""], [], change.scores
     for rate in SHOWN_RATES:
@@ -164,7 +164,7 @@ def _show(change: Change, as_json: bool) -> None:
 
 
 def _to_json(change: Change, written: Path) -> dict[str, object]:
-    from irislatch.bench.accuracy.site_calibration import Cost
+    from irislatch.evaluation.accuracy.site_calibration import Cost
 
     before, after = (
         {f"{rate:g}": calibration.threshold(rate) for rate in SHOWN_RATES}

@@ -9,10 +9,10 @@ import typer
 from irislatch.cli.options import AsJson, BundleName, CameraSpec, StorePath, SubjectId
 from irislatch.cli.output import EXIT_CODES, describe, report, table
 from irislatch.cli.setup import load_settings, open_encoder, open_verifier
-from irislatch.errors import IrisError
+from irislatch.core.errors import IrisError
 
 if TYPE_CHECKING:
-    from irislatch.settings import Settings
+    from irislatch.core.settings import Settings
 
 Probe = Annotated[Path | None, typer.Argument(help="A near-infrared picture of the eye.")]
 Fmr = Annotated[
@@ -84,7 +84,7 @@ def _decide(
         if image:
             decision = desk.decide(desk.probes(image), subject)
         else:
-            from irislatch.kiosk.station import Station
+            from irislatch.kiosk.kiosk import Station
 
             with Station(desk, settings) as station:
                 decision, door = station.attempt(desk, subject)

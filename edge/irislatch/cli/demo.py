@@ -22,9 +22,9 @@ def demo(
     """Enroll and verify rendered eyes, and draw each stage."""
     from PIL import Image
 
-    from irislatch.bench.reports.pictures import contact_sheet, draw_stages
+    from irislatch.evaluation.reports.pictures import contact_sheet, draw_stages
+    from irislatch.identity.verifier import Verifier
     from irislatch.synthetic.eyes import Shot, render_eye
-    from irislatch.verifier import Verifier
 
     out.mkdir(parents=True, exist_ok=True)
 

@@ -12,8 +12,8 @@ from irislatch.cli.setup import load_settings, open_encoder, open_verifier
 
 def cameras(camera: CameraSpec = None, as_json: AsJson = False) -> None:
     """List the cameras, with the frame rate and the quality that they show."""
-    from irislatch.capture.sources import devices
-    from irislatch.kiosk.survey import survey
+    from irislatch.camera.sources import devices
+    from irislatch.kiosk.camera_check import survey
 
     named = load_settings(camera=camera).camera
     specs = [camera] if camera else dict.fromkeys([*filter(None, [named]), *devices()])
@@ -27,7 +27,7 @@ def cameras(camera: CameraSpec = None, as_json: AsJson = False) -> None:
 
 def doctor(camera: CameraSpec = None, store: StorePath = None, as_json: AsJson = False) -> None:
     """Check the models, backend, camera, store and key. Exit 2 if one has a problem."""
-    from irislatch.doctor import examine
+    from irislatch.kiosk.doctor import examine
 
     settings = load_settings(store=store, camera=camera)
     with open_verifier(settings) as verifier:

@@ -21,9 +21,9 @@ from irislatch.cli.options import (
 )
 from irislatch.cli.output import EXIT_CODES, PARTLY, counted, progress_bars, report
 from irislatch.cli.setup import load_settings, open_verifier
-from irislatch.decision import Decision, Enrollment
-from irislatch.errors import CaptureRejected, IrisError
-from irislatch.subject import consent_to
+from irislatch.core.decision import Decision, Enrollment
+from irislatch.core.errors import CaptureRejected, IrisError
+from irislatch.core.subject import consent_to
 
 if TYPE_CHECKING:
     from irislatch.identity.enrollment import Terms
@@ -56,8 +56,8 @@ def enroll(
     as_json: AsJson = False,
 ) -> None:
     """Enroll one eye or both. Exit 0 enrolled, 2 error, 3 if an eye needs a retry."""
-    from irislatch.identity.captures import eye_label, read_captures
     from irislatch.identity.enrollment import Terms
+    from irislatch.identity.eyes_to_enroll import eye_label, read_captures
 
     settings = load_settings(store=store, bundle=bundle, camera=camera)
     terms = Terms(consent_to(consent, purpose), expires, add, replace, allow_duplicate)
@@ -70,7 +70,7 @@ def enroll(
             if images or by_eye:
                 captures = read_captures(verifier.encoder, images or by_eye, eye_label(eye))
             else:
-                from irislatch.kiosk.station import Station
+                from irislatch.kiosk.kiosk import Station
 
                 with Station(verifier.desk, settings) as station:
                     captures = station.captures(eye_label(eye))
@@ -97,8 +97,8 @@ def enroll_all(
     """Enroll a whole folder or manifest. It can be run again. Exit 3 if an image failed."""
     import cv2
 
-    from irislatch.bulk import enroll_all
-    from irislatch.folders import read_samples
+    from irislatch.datasets.folders import read_samples
+    from irislatch.identity.bulk import enroll_all
     from irislatch.identity.enrollment import Terms
 
     cv2.setNumThreads(1)  # the cores go to whole images

@@ -16,7 +16,7 @@ from irislatch.cli.options import (
 )
 from irislatch.cli.output import progress_bars, report, table
 from irislatch.cli.setup import load_settings, open_encoder
-from irislatch.errors import IrisError
+from irislatch.core.errors import IrisError
 
 
 def evaluate(
@@ -30,11 +30,11 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Measure error rates on your own labeled images."""
-    from irislatch.bench.accuracy.evaluate import evaluate
-    from irislatch.bench.accuracy.mask_error import EncoderWithoutMaskNet
-    from irislatch.bench.accuracy.training_overlap import training_warning
-    from irislatch.folders import read_samples
-    from irislatch.parallel import spread_over
+    from irislatch.core.parallel import spread_over
+    from irislatch.datasets.folders import read_samples
+    from irislatch.evaluation.accuracy.evaluate import evaluate
+    from irislatch.evaluation.accuracy.mask_error import EncoderWithoutMaskNet
+    from irislatch.evaluation.accuracy.training_overlap import training_warning
 
     samples = read_samples(images, split, subject_column)
     name = load_settings(bundle=bundle).bundle
@@ -51,7 +51,7 @@ def evaluate(
             ]
         report(as_json, found.to_json() | {"training_warning": warning}, "\n".join(lines))
         if html:
-            from irislatch.bench.reports.evaluation import write_report
+            from irislatch.evaluation.reports.evaluation import write_report
 
             write_report(html, images.name, found, encoder)
 
@@ -63,8 +63,8 @@ def compare_methods(
     as_json: AsJson = False,
 ) -> None:
     """Print the UniNet paper's table: classic codes against the networks."""
-    from irislatch.bench.accuracy.comparison import compare_methods
-    from irislatch.manifest import read_manifest
+    from irislatch.datasets.manifest import read_manifest
+    from irislatch.evaluation.accuracy.comparison import compare_methods
 
     train, test = (
         read_manifest(manifest, split, subject_column=subject_column) for split in ("train", "test")
@@ -89,8 +89,8 @@ def bench(
     as_json: AsJson = False,
 ) -> None:
     """Time each feature through each interface on this machine."""
-    from irislatch.bench.speed.parts import measure_speed
-    from irislatch.bench.speed.timing import HEADER
+    from irislatch.evaluation.speed.parts import measure_speed
+    from irislatch.evaluation.speed.timing import HEADER
 
     parts = only.replace(" ", "").split(",")
     with open_encoder(bundle) as encoder, progress_bars() as progress:

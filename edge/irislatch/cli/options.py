@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from irislatch.errors import IrisError
+from irislatch.core.errors import IrisError
 
 
 def _output(*suffixes: str) -> Callable[[Path | None], Path | None]:

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from irislatch.errors import IrisError
+from irislatch.core.errors import IrisError
 
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-    from irislatch.decision import Decision
+    from irislatch.core.decision import Decision
 
 ERROR = 2
 PARTLY = 3  # only some of the work could be done

@@ -10,8 +10,8 @@ import typer
 from irislatch.cli.options import AsJson, ConsentNotice, Expires, Purpose, StorePath, SubjectId, Yes
 from irislatch.cli.output import confirm, counted, report, table
 from irislatch.cli.setup import open_store
-from irislatch.files import whole_file
-from irislatch.subject import Subject, consent_to, normalize
+from irislatch.core.files import whole_file
+from irislatch.core.subject import Subject, consent_to, normalize
 
 
 def subjects(store: StorePath = None, as_json: AsJson = False) -> None:

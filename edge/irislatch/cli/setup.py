@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING
 import irislatch
 
 if TYPE_CHECKING:
-    from irislatch.encoder import Encoder
-    from irislatch.settings import Settings
-    from irislatch.verifier import Verifier
+    from irislatch.core.settings import Settings
+    from irislatch.encoding.encoder import Encoder
+    from irislatch.identity.verifier import Verifier
 
 config_file = ContextVar[Path | None]("config_file", default=None)
 
 
 def load_settings(**flags: object) -> "Settings":
-    from irislatch.settings import Settings
+    from irislatch.core.settings import Settings
 
     return Settings.load(config_file.get(), **flags)
 

@@ -8,9 +8,9 @@ import typer
 from irislatch.cli.options import AsJson, BundleName, StorePath, Yes
 from irislatch.cli.output import PARTLY, confirm, counted, report
 from irislatch.cli.setup import load_settings, open_store, open_verifier
-from irislatch.decision import DEFAULT_FMR
-from irislatch.errors import IrisError
-from irislatch.files import whole_file
+from irislatch.core.decision import DEFAULT_FMR
+from irislatch.core.errors import IrisError
+from irislatch.core.files import whole_file
 
 if TYPE_CHECKING:
     from irislatch.identity.merge import MergeReport

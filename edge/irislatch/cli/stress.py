@@ -11,7 +11,7 @@ from irislatch.cli.options import AsJson, BundleName, Html, Scheduler, Seed
 from irislatch.cli.output import progress_bars, report, table
 from irislatch.cli.setup import load_settings
 from irislatch.cli.synthetic import Model, model_of
-from irislatch.errors import IrisError
+from irislatch.core.errors import IrisError
 
 
 def stress(
@@ -34,13 +34,13 @@ def stress(
     as_json: AsJson = False,
 ) -> None:
     """Find how large a gallery this device can search, with nobody's biometrics."""
-    from irislatch.bench.stress import sweep
-    from irislatch.bench.stress.cost import require_memory
-    from irislatch.bench.stress.scenario import Scenario
-    from irislatch.bench.stress.scratch_store import require_new, time_store
-    from irislatch.gpu import choose_backend
+    from irislatch.core.gpu import choose_backend
+    from irislatch.core.parallel import spread_over
+    from irislatch.evaluation.stress import sweep
+    from irislatch.evaluation.stress.cost import require_memory
+    from irislatch.evaluation.stress.scenario import Scenario
+    from irislatch.evaluation.stress.scratch_store import require_new, time_store
     from irislatch.inference.bundle import Bundle
-    from irislatch.parallel import spread_over
     from irislatch.synthetic.population import CALIBRATED, population
 
     settings, counts = load_settings(bundle=bundle), _parse_sizes(sizes)
@@ -80,7 +80,7 @@ def stress(
     }
     report(as_json, data, "\n\n".join([table(sweep.HEADER, rows), *notes]))
     if html:
-        from irislatch.bench.reports.stress import write_report
+        from irislatch.evaluation.reports.stress import write_report
 
         write_report(html, results, budget, notes)
 
@@ -93,9 +93,9 @@ def compare_indexes(
     as_json: AsJson = False,
 ) -> None:
     """Repeat the synthetic IrisCode paper's experiment on iris indexes."""
-    from irislatch.bench.stress.code_fit import simulate
-    from irislatch.bench.stress.index_comparison import compare_indexes
-    from irislatch.parallel import on_all_cores
+    from irislatch.core.parallel import on_all_cores
+    from irislatch.evaluation.stress.code_fit import simulate
+    from irislatch.evaluation.stress.index_comparison import compare_indexes
     from irislatch.synthetic.paper_codes import ENVIRONMENTS, PaperCodes
 
     with progress_bars() as progress:
@@ -105,8 +105,8 @@ def compare_indexes(
     rows = [each.row() for each in results]
     report(as_json, {"results": results}, table(header, rows))
     if html:
-        from irislatch.bench.reports.page import write_page
-        from irislatch.bench.reports.plots import histograms
+        from irislatch.evaluation.reports.page import write_page
+        from irislatch.evaluation.reports.plots import histograms
 
         plots = {}
         for name, environment in ENVIRONMENTS.items():

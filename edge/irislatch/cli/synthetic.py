@@ -19,7 +19,7 @@ from irislatch.cli.output import progress_bars, report, table
 from irislatch.cli.setup import load_settings, open_encoder
 
 if TYPE_CHECKING:
-    from irislatch.settings import Settings
+    from irislatch.core.settings import Settings
 
 synth = typer.Typer(invoke_without_command=True)
 
@@ -72,11 +72,11 @@ def fit(
     as_json: AsJson = False,
 ) -> None:
     """Fit the calibrated generator to your own images, and show how well it agrees."""
-    from irislatch.bench.accuracy.evaluate import outcomes_of
-    from irislatch.bench.accuracy.scores import score_pairs
-    from irislatch.bench.stress import code_fit
-    from irislatch.files import whole_file
-    from irislatch.folders import read_samples
+    from irislatch.core.files import whole_file
+    from irislatch.datasets.folders import read_samples
+    from irislatch.evaluation.accuracy.evaluate import outcomes_of
+    from irislatch.evaluation.accuracy.scores import score_pairs
+    from irislatch.evaluation.stress import code_fit
     from irislatch.synthetic.calibrated_codes import CalibratedCodes, CodeModel
 
     model, samples = check and CodeModel.load(check), read_samples(images, split)
@@ -96,8 +96,8 @@ def fit(
     saved = "" if check else f"\n\nWrote {out}"
     report(as_json, {"model": str(check or out), **agreement}, table(header, rows) + saved)
     if html:
-        from irislatch.bench.reports.page import write_page
-        from irislatch.bench.reports.plots import histograms
+        from irislatch.evaluation.reports.page import write_page
+        from irislatch.evaluation.reports.plots import histograms
 
         plots = {"Distances": histograms(real, synthetic)}
         write_page(html, "table.html", plots, title="Synthetic codes", header=header, rows=rows)

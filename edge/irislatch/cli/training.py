@@ -8,7 +8,7 @@ import typer
 
 from irislatch.cli.options import AsJson, BundleName
 from irislatch.cli.output import PARTLY, progress_bars, report, table
-from irislatch.errors import IrisError, require_extra
+from irislatch.core.errors import IrisError, require_extra
 
 DEFAULT_RUN = Path("runs/default")
 
@@ -36,7 +36,7 @@ def train(
 ) -> None:
     """Train the locator, MaskNet, FeatNet and the guard, or fine-tune a bundle."""
     require_extra("train", "torch", "onnx")
-    from irislatch_trainer.recipe import RECIPES
+    from irislatch_trainer.recipes import RECIPES
     from irislatch_trainer.train import train
 
     recipe = recipe or ("fine-tune" if base else "default")

@@ -9,20 +9,20 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import IO
 
-from irislatch.calibration import Calibration
-from irislatch.encoder import Encoder
-from irislatch.errors import IrisError
+from irislatch.core.calibration import Calibration
+from irislatch.core.errors import IrisError
+from irislatch.core.subject import Consent, Expiry, Subject, normalize
+from irislatch.encoding.encoder import Encoder
+from irislatch.identity.encoder_cache import Workbench
 from irislatch.identity.enrollment import Terms
 from irislatch.identity.merge import Merger, MergeReport
 from irislatch.identity.thresholds import Thresholds
-from irislatch.identity.workbench import Workbench
 from irislatch.inference.bundle import Bundle, BundleSource
 from irislatch.store import backup, transfer
 from irislatch.store.audit import AuditEntry
 from irislatch.store.clock import EARLIEST
 from irislatch.store.key import Key
 from irislatch.store.records import Records, Retention
-from irislatch.subject import Consent, Expiry, Subject, normalize
 
 FilePath = str | os.PathLike[str]
 

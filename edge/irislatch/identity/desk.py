@@ -4,19 +4,19 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from irislatch.decision import Decision, Enrollment
-from irislatch.encoder import Encoder
-from irislatch.errors import IrisError, LockedOut, Reason
-from irislatch.identity.captures import Captures
+from irislatch.core.decision import Decision, Enrollment
+from irislatch.core.errors import IrisError, LockedOut, Reason
+from irislatch.core.subject import normalize
+from irislatch.encoding.encoder import Encoder
+from irislatch.identity.decide import Finding, Judge
+from irislatch.identity.encoder_cache import Workbench
 from irislatch.identity.enrollment import Registrar, Terms
-from irislatch.identity.judge import Finding, Judge
+from irislatch.identity.eyes_to_enroll import Captures
 from irislatch.identity.probe import Probe
-from irislatch.identity.workbench import Workbench
 from irislatch.matching.pair import compare
 from irislatch.store.key import BrokenSeal
 from irislatch.store.people import Person
 from irislatch.store.records import Records
-from irislatch.subject import normalize
 from irislatch.vision.images import ImageSource
 
 

@@ -4,18 +4,18 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
-from irislatch.decision import DEFAULT_FMR, Enrollment, identified, search_fmr
-from irislatch.encoder import Encoder
-from irislatch.errors import EnrollmentConflict, Eye, IrisError
-from irislatch.identity.captures import MAX_CAPTURES, Captures, same_eye
+from irislatch.core.decision import DEFAULT_FMR, Enrollment, identified, search_fmr
+from irislatch.core.errors import EnrollmentConflict, Eye, IrisError
+from irislatch.core.subject import Consent, Expiry, expiry_time, normalize
+from irislatch.core.template import Template
+from irislatch.encoding.encoder import Encoder
+from irislatch.identity.eyes_to_enroll import MAX_CAPTURES, Captures, same_eye
 from irislatch.identity.probe import Encoders, Probe, views_of
 from irislatch.matching.gallery import Gallery
 from irislatch.store.clock import as_text
 from irislatch.store.people import Details, Iris, Person, Tombstone
 from irislatch.store.records import Records
 from irislatch.store.schema import new_id
-from irislatch.subject import Consent, Expiry, expiry_time, normalize
-from irislatch.template import Template
 
 
 @dataclass(frozen=True)

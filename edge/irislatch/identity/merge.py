@@ -4,17 +4,17 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from irislatch.encoder import Encoder
-from irislatch.errors import EnrollmentConflict, IrisError
-from irislatch.identity.captures import same_eye
+from irislatch.core.errors import EnrollmentConflict, IrisError
+from irislatch.core.template import CodeFormat, Template
+from irislatch.encoding.encoder import Encoder
+from irislatch.identity.encoder_cache import Workbench
 from irislatch.identity.enrollment import other_owner
-from irislatch.identity.workbench import Workbench
+from irislatch.identity.eyes_to_enroll import same_eye
 from irislatch.inference.bundle import Bundle
 from irislatch.matching.gallery import Gallery
 from irislatch.store.people import Details, Iris, Person, Tombstone
 from irislatch.store.records import Records
 from irislatch.store.transfer import Enrolled, Origin, Part, position, set_peer_revision
-from irislatch.template import CodeFormat, Template
 
 
 @dataclass

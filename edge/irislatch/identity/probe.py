@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
-from irislatch.averaging import average
-from irislatch.encoder import Encoder
-from irislatch.errors import Reason
+from irislatch.core.errors import Reason
+from irislatch.core.template import Template
+from irislatch.encoding.averaging import average
+from irislatch.encoding.encoder import Encoder
+from irislatch.encoding.stages import Capture, Stages
 from irislatch.matching.pair import compare
-from irislatch.stages import Capture, Stages
-from irislatch.template import Template
 from irislatch.vision.pyramid import Pyramid
 
 Encoders = Mapping[str, Encoder]  # by code ID

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from irislatch.calibration import Calibration
-from irislatch.decision import DEFAULT_FMR
-from irislatch.errors import IrisError
-from irislatch.identity.workbench import Workbench
+from irislatch.core.calibration import Calibration
+from irislatch.core.decision import DEFAULT_FMR
+from irislatch.core.errors import IrisError
+from irislatch.identity.encoder_cache import Workbench
 from irislatch.inference.bundle import SHIPPED, Bundle, BundleSource
 from irislatch.store.records import Records
 

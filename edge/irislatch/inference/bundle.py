@@ -12,12 +12,12 @@ from typing import Any
 
 from pydantic import BaseModel, PositiveInt, ValidationError
 
-from irislatch.calibration import Calibration
-from irislatch.errors import IrisError, describe_invalid
+from irislatch.core.boundaries import Outline
+from irislatch.core.calibration import Calibration
+from irislatch.core.errors import IrisError, describe_invalid
+from irislatch.core.template import CodeFormat
 from irislatch.inference.sample_outputs import agree, sample_outputs
-from irislatch.template import CodeFormat
 from irislatch.vision.binarize import Binarization
-from irislatch.vision.boundaries import Outline
 from irislatch.vision.locate import VIEW_SIZE
 
 FORMAT_VERSION = 2  # 1 has no outline and no guard

@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from irislatch.core.boundaries import Boundaries
 from irislatch.inference.bundle import FEAT_NET, GUARD, LOCATOR, MASK_NET
 from irislatch.synthetic.eyes import Shot, render_eye, under_bands
-from irislatch.vision.boundaries import Boundaries
 from irislatch.vision.locate import View, look
 from irislatch.vision.maps import to_levels
 from irislatch.vision.pyramid import Pyramid

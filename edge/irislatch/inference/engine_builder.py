@@ -3,7 +3,7 @@
 from functools import cache
 from typing import Any
 
-from irislatch.errors import BackendError
+from irislatch.core.errors import BackendError
 from irislatch.vision.locate import GLANCE_SIZE, VIEW_SIZE
 
 WORKSPACE_BYTES = 256 * 2**20

@@ -5,7 +5,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from irislatch.files import whole_file
+from irislatch.core.files import whole_file
 
 DIGEST_BYTES = 32
 

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from irislatch.errors import BackendError
-from irislatch.gpu import Gpu, require
+from irislatch.core.errors import BackendError
+from irislatch.core.gpu import Gpu, require
 from irislatch.inference.bundle import MASK_NET, Bundle
 from irislatch.inference.check_inputs import check_inputs
 from irislatch.inference.engine_builder import build_engine

@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 import cv2
 import numpy as np
 
-from irislatch.errors import IrisError
-from irislatch.gpu import choose_backend
+from irislatch.core.boundaries import Boundaries, Ellipse
+from irislatch.core.errors import IrisError
+from irislatch.core.gpu import choose_backend
 from irislatch.inference.bundle import Bundle
 from irislatch.inference.onnx_runner import OnnxRunner
 from irislatch.vision.binarize import binarize
-from irislatch.vision.boundaries import Boundaries, Ellipse
 from irislatch.vision.guard import COVERED
 from irislatch.vision.surround import split_detail, surround_points
 

@@ -4,7 +4,7 @@ import numpy as np
 import onnxruntime
 from onnxruntime.capi.onnxruntime_pybind11_state import InvalidArgument
 
-from irislatch.errors import IrisError
+from irislatch.core.errors import IrisError
 
 
 class OnnxRunner:

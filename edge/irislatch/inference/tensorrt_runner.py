@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from irislatch.errors import BackendError
-from irislatch.gpu import Gpu
+from irislatch.core.errors import BackendError
+from irislatch.core.gpu import Gpu
 from irislatch.inference.engine_builder import input_shape, logger
 from irislatch.vision.locate import VIEW_SIZE
 

@@ -4,14 +4,14 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from irislatch.decision import Decision
-from irislatch.encoder import Encoder
-from irislatch.errors import CaptureRejected, Eye
-from irislatch.identity.captures import Captures, vetted
+from irislatch.core.decision import Decision
+from irislatch.core.errors import CaptureRejected, Eye
+from irislatch.encoding.encoder import Encoder
 from irislatch.identity.desk import Desk
+from irislatch.identity.eyes_to_enroll import Captures, vetted
 from irislatch.identity.probe import Probe
 from irislatch.kiosk.frames import CHANCES, KEPT_FRAMES, frames_to_enroll, with_earlier
-from irislatch.kiosk.scout import Glimpse
+from irislatch.kiosk.tracker import Glimpse
 
 SURE_FRAMES, SURE_MARGIN = 3, 0.06  # so many frames this far past the threshold are a stranger's
 SPACING = 0.15  # seconds; frames any nearer tell nothing new

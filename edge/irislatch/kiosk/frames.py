@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from irislatch.encoder import Encoder
-from irislatch.identity.captures import agreeing
+from irislatch.encoding.encoder import Encoder
+from irislatch.identity.eyes_to_enroll import agreeing
 from irislatch.identity.probe import AveragedProbe, Probe
 
 CHANCES = 8  # eyes in frames that one attempt may compare; they share its false match rate

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 import httpx
 
-from irislatch.decision import Decision
+from irislatch.core.decision import Decision
 
 DEADLINE = 2.0  # seconds after the deciding frame
 

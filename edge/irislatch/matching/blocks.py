@@ -6,6 +6,8 @@ from itertools import chain
 
 import numpy as np
 
+from irislatch.core.parallel import Result, on_all_cores
+from irislatch.core.template import CodeFormat, Template
 from irislatch.matching.kernel import find_blocks, score_all
 from irislatch.matching.planes import (
     LANES,
@@ -15,8 +17,6 @@ from irislatch.matching.planes import (
     put_templates,
 )
 from irislatch.matching.queries import query_for, shortcut_for
-from irislatch.parallel import Result, on_all_cores
-from irislatch.template import CodeFormat, Template
 
 # The gallery grows by segments, so it never copies itself, and threads share it out by them.
 # The system commits a segment's pages only as they fill.

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from irislatch.gpu import Gpu, require
+from irislatch.core.gpu import Gpu, require
+from irislatch.core.template import WORD_BITS, CodeFormat, Template
 from irislatch.matching import planes
 from irislatch.matching.planes import block_shape, clear_lane, plane_positions, put_templates
 from irislatch.matching.queries import Query, query_for, shortcut_for
-from irislatch.template import WORD_BITS, CodeFormat, Template
 
 SOURCE = Path(__file__).with_name("kernel.cu")
 WORDS = 32  # a warp

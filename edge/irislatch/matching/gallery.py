@@ -8,11 +8,11 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from irislatch.errors import IrisError
-from irislatch.gpu import choose_backend
+from irislatch.core.errors import IrisError
+from irislatch.core.gpu import choose_backend
+from irislatch.core.template import CodeFormat, Template
 from irislatch.matching.first_pass import first_pass
 from irislatch.matching.rows import Rows
-from irislatch.template import CodeFormat, Template
 
 EXACT_UP_TO = 4096  # templates; a search this small takes about a millisecond anyway
 SETTLE_EVERY = 256  # templates

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from irislatch.jit import compiled, inlined
+from irislatch.core.jit import compiled, inlined
 from irislatch.matching.counters import (
     FIRST_PASS_PREFETCHES,
     PREFETCHES,

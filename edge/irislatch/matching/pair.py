@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from irislatch.template import Template
+from irislatch.core.template import Template
 
 BYTE, WORD = np.dtype(np.uint8), np.dtype(np.uint32)  # looking them up would take a microsecond
 

@@ -8,8 +8,8 @@ from functools import cache
 
 import numpy as np
 
-from irislatch.jit import compiled
-from irislatch.template import WORD_BITS, CodeFormat
+from irislatch.core.jit import compiled
+from irislatch.core.template import WORD_BITS, CodeFormat
 
 LANES = 256
 WORDS = LANES // WORD_BITS

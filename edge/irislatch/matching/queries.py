@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from irislatch.core.template import WORD_BITS, CodeFormat, Template
 from irislatch.matching.first_pass import first_pass
 from irislatch.matching.planes import list_planes, plane_positions
-from irislatch.template import WORD_BITS, CodeFormat, Template
 
 
 class Query(NamedTuple):

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from irislatch.core.template import CodeFormat, Template
 from irislatch.matching.pair import compare
-from irislatch.template import CodeFormat, Template
 
 
 class Rows:

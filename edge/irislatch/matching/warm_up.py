@@ -4,9 +4,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+from irislatch.core.template import CodeFormat, Template
 from irislatch.matching.blocks import Blocks
 from irislatch.matching.kernel import find_blocks
-from irislatch.template import CodeFormat, Template
 
 ANY_CODE = CodeFormat("0" * 16, (2, 16, 128), max_shift=1, full_overlap=0)
 

@@ -5,8 +5,8 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from irislatch.decision import Decision, Outcome, Refusal
-from irislatch.errors import Eye, Reason
+from irislatch.core.decision import Decision, Outcome, Refusal
+from irislatch.core.errors import Eye, Reason
 from irislatch.service.problems import Problem
 
 

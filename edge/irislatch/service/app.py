@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from irislatch.service import decisions, exchange, screens, subjects
 from irislatch.service.context import Service
-from irislatch.service.guard import Guard
+from irislatch.service.origins import Guard
 from irislatch.service.problems import ErrorAnswer, answer_errors
 
 PAGES = Path(__file__).parent / "pages"

@@ -10,11 +10,11 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
-from irislatch.errors import IrisError
-from irislatch.files import whole_file
-from irislatch.service.guard import as_address, machine_names
+from irislatch.core.errors import IrisError
+from irislatch.core.files import whole_file
+from irislatch.core.settings import Settings
+from irislatch.service.origins import as_address, machine_names
 from irislatch.service.tls import tls_paths
-from irislatch.settings import Settings
 
 # Clients pin it, so it need not lapse, and a kiosk whose clock is unset can still make a good one.
 VALID = datetime(2025, 1, 1, tzinfo=timezone.utc), datetime(2049, 12, 31, tzinfo=timezone.utc)

@@ -13,14 +13,14 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from irislatch.kiosk.station import Station
-from irislatch.parallel import Result, core_count
+from irislatch.core.parallel import Result, core_count
+from irislatch.core.settings import Settings
+from irislatch.identity.verifier import Verifier
+from irislatch.kiosk.kiosk import Station
 from irislatch.service.metrics import Metrics
 from irislatch.service.problems import Problem
-from irislatch.settings import Settings
 from irislatch.store.access import ApiKey, Role
 from irislatch.store.file import Store
-from irislatch.verifier import Verifier
 
 MAX_QUEUE = 64  # calls in progress
 

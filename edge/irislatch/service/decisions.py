@@ -9,12 +9,13 @@ from typing import Annotated
 from anyio import to_thread
 from fastapi import APIRouter, Query, Request
 
-from irislatch.assessment import Assessment
-from irislatch.errors import CaptureRejected
-from irislatch.identity.captures import eye_label, read_captures
+from irislatch.core.errors import CaptureRejected
+from irislatch.core.parallel import Result
+from irislatch.core.subject import consent_to, normalize
+from irislatch.encoding.assessment import Assessment
 from irislatch.identity.enrollment import Terms
-from irislatch.kiosk.station import Passage
-from irislatch.parallel import Result
+from irislatch.identity.eyes_to_enroll import eye_label, read_captures
+from irislatch.kiosk.kiosk import Passage
 from irislatch.service.answers import (
     DecisionAnswer,
     EnrollAnswer,
@@ -26,7 +27,6 @@ from irislatch.service.answers import (
 from irislatch.service.context import AdminCaller, Caller, VerifyCaller
 from irislatch.service.problems import Problem
 from irislatch.service.uploads import Upload, image_body, read_upload
-from irislatch.subject import consent_to, normalize
 
 router = APIRouter(tags=["images"])
 

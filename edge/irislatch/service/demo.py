@@ -6,11 +6,11 @@ import webbrowser
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from irislatch.capture.demo import VISITORS
+from irislatch.camera.demo import VISITORS
+from irislatch.core.settings import Settings
+from irislatch.identity.verifier import Verifier
 from irislatch.service.server import serve
-from irislatch.settings import Settings
 from irislatch.synthetic.eyes import render_eye
-from irislatch.verifier import Verifier
 
 
 def serve_demo(settings: Settings) -> None:

@@ -9,7 +9,7 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ValidationError
 from starlette.exceptions import HTTPException
 
-from irislatch import errors
+from irislatch.core import errors
 
 # The most specific class of an error decides.
 STATUSES: dict[type[Exception], tuple[int, str]] = {

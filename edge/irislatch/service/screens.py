@@ -10,8 +10,8 @@ import cv2
 from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel
 
-from irislatch.errors import Eye, Reason
-from irislatch.kiosk.scout import Glimpse
+from irislatch.core.errors import Eye, Reason
+from irislatch.kiosk.tracker import Glimpse
 from irislatch.service.answers import DecisionAnswer, Options
 from irislatch.service.context import AdminCaller, KioskCaller
 from irislatch.service.decisions import decide

@@ -9,14 +9,14 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 import cv2
 import uvicorn
 
-from irislatch.errors import IrisError
-from irislatch.kiosk.station import Station
+from irislatch.core.errors import IrisError
+from irislatch.core.settings import Settings
+from irislatch.identity.verifier import Verifier
+from irislatch.kiosk.kiosk import Station
 from irislatch.service import tls
 from irislatch.service.app import create_app
 from irislatch.service.context import Service
-from irislatch.service.guard import is_loopback
-from irislatch.settings import Settings
-from irislatch.verifier import Verifier
+from irislatch.service.origins import is_loopback
 
 HOUSEKEEPING_SECONDS = 3600
 

@@ -7,11 +7,11 @@ from anyio import to_thread
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel
 
+from irislatch.core.subject import Subject, consent_to, normalize
 from irislatch.service.answers import Amendment, Options
 from irislatch.service.context import AdminCaller
 from irislatch.service.uploads import read_options
 from irislatch.store.audit import AuditEntry, as_csv
-from irislatch.subject import Subject, consent_to, normalize
 
 router = APIRouter(tags=["subjects"])
 Limit = Annotated[int, Query(ge=1, le=10_000)]

@@ -9,12 +9,12 @@ from tempfile import TemporaryFile
 import httpx
 from pydantic import BaseModel, Field, HttpUrl, SecretStr, TypeAdapter, ValidationError
 
-from irislatch.errors import IrisError, describe_invalid
+from irislatch.core.errors import IrisError, describe_invalid
+from irislatch.core.settings import File, read_toml
 from irislatch.identity.merge import MergeReport
-from irislatch.service.guard import is_loopback
-from irislatch.settings import File, read_toml
+from irislatch.identity.verifier import Verifier
+from irislatch.service.origins import is_loopback
 from irislatch.store.transfer import Position
-from irislatch.verifier import Verifier
 
 TIMEOUT = httpx.Timeout(600, connect=5)
 

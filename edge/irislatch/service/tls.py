@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from irislatch.errors import IrisError
-from irislatch.service.guard import as_address
-from irislatch.settings import Settings
+from irislatch.core.errors import IrisError
+from irislatch.core.settings import Settings
+from irislatch.service.origins import as_address
 
 
 class TlsFiles(NamedTuple):

@@ -6,11 +6,11 @@ import sqlite3
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from irislatch.errors import IrisError
+from irislatch.core.errors import IrisError
+from irislatch.core.subject import normalize
 from irislatch.store.audit import Audit
 from irislatch.store.clock import Clock, as_text
 from irislatch.store.key import Key
-from irislatch.subject import normalize
 
 Role = Literal["admin", "verify", "kiosk"]
 FREE_FAILURES = 4  # the fifth in a row starts the delays

@@ -7,8 +7,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from irislatch.errors import IrisError
-from irislatch.files import whole_path
+from irislatch.core.errors import IrisError
+from irislatch.core.files import whole_path
 from irislatch.store.file import Store, connect
 from irislatch.store.key import Key
 from irislatch.store.schema import new_id

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from pydantic import TypeAdapter
 
-from irislatch.calibration import Calibration
+from irislatch.core.calibration import Calibration
+from irislatch.core.template import CodeFormat
 from irislatch.inference.bundle import MANIFEST, Bundle
 from irislatch.store.key import BrokenSeal, Key
-from irislatch.template import CodeFormat
 
 EARLIER = "earlier calibrations"  # beside a bundle's files, but no part of it: it never travels
 CALIBRATIONS = TypeAdapter(list[Calibration])

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from irislatch.errors import IrisError, StoreError
+from irislatch.core.errors import IrisError, StoreError
 from irislatch.store.key import BrokenSeal, Key
 from irislatch.store.migration import from_version_1
 from irislatch.store.records import Records

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Callable
 
+from irislatch.core.template import PACKED, Template
 from irislatch.matching.gallery import Gallery
 from irislatch.store.people import place_of
 from irislatch.store.records import Records
-from irislatch.template import PACKED, Template
 
 BATCH = 512  # rows; the memory of larger ones is never given back
 IRISES = (

@@ -7,8 +7,8 @@ from pathlib import Path
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-from irislatch.errors import IrisError
-from irislatch.files import whole_file
+from irislatch.core.errors import IrisError
+from irislatch.core.files import whole_file
 
 KEY_BYTES, NONCE_BYTES = 32, 12
 

@@ -2,11 +2,11 @@
 
 from datetime import datetime
 
+from irislatch.core.template import Template
 from irislatch.inference.bundle import Bundle
 from irislatch.store.people import Details, Iris
 from irislatch.store.records import Records
 from irislatch.store.schema import new_id
-from irislatch.template import Template
 
 
 def from_version_1(records: Records) -> None:

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
-from irislatch.errors import Eye
+from irislatch.core.errors import Eye
+from irislatch.core.subject import Consent
+from irislatch.core.template import CodeFormat, Template
 from irislatch.store.clock import Clock
 from irislatch.store.key import BrokenSeal, Key
 from irislatch.store.schema import new_id
-from irislatch.subject import Consent
-from irislatch.template import CodeFormat, Template
 
 PERSON = "SELECT number, enrollment, sealed, last_used FROM people"
 

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from irislatch.errors import IrisError
+from irislatch.core.errors import IrisError
+from irislatch.core.subject import Subject
 from irislatch.store.access import ApiKeys, Lockouts
 from irislatch.store.audit import Audit
 from irislatch.store.bundles import Bundles
 from irislatch.store.clock import DAY, Clock, as_text
 from irislatch.store.key import Key
 from irislatch.store.people import People, Person
-from irislatch.subject import Subject
 
 MAX_DAYS = 3660
 

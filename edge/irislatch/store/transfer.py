@@ -8,7 +8,7 @@ from typing import IO
 
 from pydantic import BaseModel
 
-from irislatch.errors import Eye, IrisError
+from irislatch.core.errors import Eye, IrisError
 from irislatch.store.key import BrokenSeal, Key
 from irislatch.store.people import Details
 from irislatch.store.records import Records

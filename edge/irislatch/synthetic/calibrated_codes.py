@@ -14,11 +14,11 @@ import cv2
 import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 
-from irislatch.errors import IrisError, describe_invalid
-from irislatch.files import read_text
-from irislatch.jit import compiled
+from irislatch.core.errors import IrisError, describe_invalid
+from irislatch.core.files import read_text
+from irislatch.core.jit import compiled
+from irislatch.core.template import WORD_BITS, CodeFormat
 from irislatch.synthetic.draws import bell, child, fill
-from irislatch.template import WORD_BITS, CodeFormat
 
 MODEL_FILE = "synthetic.json"
 SHARED_FIELDS = 4

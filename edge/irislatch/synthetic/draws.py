@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from irislatch.jit import compiled
+from irislatch.core.jit import compiled
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from irislatch.core.boundaries import Boundaries, Ellipse, pixel_grid
 from irislatch.synthetic.texture import iris_texture, smooth_noise
-from irislatch.vision.boundaries import Boundaries, Ellipse, pixel_grid
 
 SUBPIXEL_BITS = 4
 

@@ -7,10 +7,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from irislatch.errors import IrisError
-from irislatch.jit import compiled
+from irislatch.core.errors import IrisError
+from irislatch.core.jit import compiled
+from irislatch.core.template import CodeFormat
 from irislatch.synthetic.draws import child, fill, uniform
-from irislatch.template import CodeFormat
 
 SCALES, ROWS, COLUMNS = 2, 16, 64
 PLANE = ROWS * COLUMNS  # one scale, column after column

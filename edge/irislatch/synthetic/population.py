@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from irislatch.errors import IrisError
-from irislatch.files import whole_file
+from irislatch.core.errors import IrisError
+from irislatch.core.files import whole_file
+from irislatch.core.template import Template
 from irislatch.synthetic.calibrated_codes import CalibratedCodes, CodeModel
 from irislatch.synthetic.paper_codes import ENVIRONMENTS, PaperCodes
-from irislatch.template import Template
 
 CALIBRATED = "calibrated"
 CHUNK = 4096  # templates made at a time

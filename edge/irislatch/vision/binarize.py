@@ -6,8 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from irislatch.errors import IrisError
-from irislatch.template import CodeFormat, Template
+from irislatch.core.errors import IrisError
+from irislatch.core.template import CodeFormat, Template
 from irislatch.vision.maps import shrink
 
 GOLDEN_RATIO = (1 + math.sqrt(5)) / 2

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from irislatch.vision.boundaries import Boundaries
+from irislatch.core.boundaries import Boundaries
 from irislatch.vision.maps import shrink
 from irislatch.vision.pyramid import Pyramid
 from irislatch.vision.unwrap import strip_points

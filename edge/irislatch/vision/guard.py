@@ -12,7 +12,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from irislatch.vision.boundaries import Boundaries
+from irislatch.core.boundaries import Boundaries
 from irislatch.vision.interference import Interference
 from irislatch.vision.maps import shrink
 from irislatch.vision.pyramid import Pyramid

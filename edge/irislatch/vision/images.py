@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from irislatch.errors import Eye, IrisError, UnreadableImage
+from irislatch.core.errors import Eye, IrisError, UnreadableImage
 from irislatch.vision import iso_records
 
 ImageSource = str | os.PathLike[str] | bytes | np.ndarray

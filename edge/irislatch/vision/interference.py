@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from irislatch.template import CodeFormat
+from irislatch.core.template import CodeFormat
 
 DISCOUNT = 3.5  # for each share of foreign detail; it keeps the nearest strangers where they were
 WORTH_CLEANING = 0.07  # foreign share; few clean pictures seem to have more, and cleaning is slow

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from irislatch.vision.boundaries import Boundaries, Ellipse
+from irislatch.core.boundaries import Boundaries, Ellipse
 from irislatch.vision.focus import RAYS, STEPS, PupilEdge
 from irislatch.vision.maps import shrink
 from irislatch.vision.pyramid import Pyramid

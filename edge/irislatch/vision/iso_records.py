@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from irislatch.errors import Eye
+from irislatch.core.errors import Eye
 
 MAGIC = b"IIR\0"
 MAX_IMAGES = 16

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from irislatch.errors import Eye
-from irislatch.vision.boundaries import Ellipse
+from irislatch.core.boundaries import Ellipse
+from irislatch.core.errors import Eye
 from irislatch.vision.pyramid import Pyramid
 
 WIDE = 1.85  # width over height; a one-eye camera's frame is 16:9 at most

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from irislatch.errors import CaptureRejected
-from irislatch.vision.boundaries import Boundaries, Ellipse, pixel_grid
+from irislatch.core.boundaries import Boundaries, Ellipse, pixel_grid
+from irislatch.core.errors import CaptureRejected
 from irislatch.vision.pyramid import Pyramid
 
 VIEW_SIZE = 128

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from irislatch.vision.boundaries import Ellipse
+from irislatch.core.boundaries import Ellipse
 from irislatch.vision.maps import shrink
 
 REACH = 2.0  # iris radii around the iris's center

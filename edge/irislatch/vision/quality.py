@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from irislatch.errors import Reason
-from irislatch.template import Template
-from irislatch.vision.boundaries import Boundaries, Outline
+from irislatch.core.boundaries import Boundaries, Outline
+from irislatch.core.errors import Reason
+from irislatch.core.template import Template
 from irislatch.vision.focus import PupilEdge, texture
 from irislatch.vision.pyramid import Pyramid
 from irislatch.vision.unwrap import OFF_FRAME

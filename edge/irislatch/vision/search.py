@@ -7,8 +7,8 @@ from contextlib import suppress
 import cv2
 import numpy as np
 
-from irislatch.errors import CaptureRejected
-from irislatch.vision.boundaries import Boundaries, Ellipse
+from irislatch.core.boundaries import Boundaries, Ellipse
+from irislatch.core.errors import CaptureRejected
 from irislatch.vision.layout import Layout, is_wide
 from irislatch.vision.locate import Locator, Sighting, View, locate, look, spot, zoom_in
 from irislatch.vision.pyramid import Pyramid

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from irislatch.errors import Eye
-from irislatch.vision.boundaries import Boundaries
+from irislatch.core.boundaries import Boundaries
+from irislatch.core.errors import Eye
 from irislatch.vision.layout import Layout, is_close_up, side_of
 from irislatch.vision.locate import Locator, Sighting
 from irislatch.vision.pyramid import Pyramid

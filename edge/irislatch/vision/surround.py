@@ -8,7 +8,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from irislatch.vision.boundaries import Boundaries
+from irislatch.core.boundaries import Boundaries
 from irislatch.vision.pyramid import Pyramid
 from irislatch.vision.unwrap import points_between, sample_ring
 

@@ -6,7 +6,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from irislatch.vision.boundaries import Boundaries, Ellipse
+from irislatch.core.boundaries import Boundaries, Ellipse
 from irislatch.vision.pyramid import Pyramid
 
 OFF_FRAME = 0  # reserved, so that the networks can tell "not seen" from black

@@ -1,0 +1,56 @@
+"""Read text as editors save it; write a file whole or not at all, for its owner alone."""
+
+import codecs
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import mkstemp
+from typing import BinaryIO
+
+from irislatch.core.errors import IrisError
+
+
+def read_text(path: Path) -> str:
+    """UTF-8, or UTF-16 with its mark. A legacy code page cannot be told from another."""
+    try:
+        data = path.read_bytes()
+        is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        return data.decode("utf-16" if is_wide else "utf-8-sig")
+    except OSError as error:
+        raise IrisError(f"Cannot read {path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise IrisError(f"Cannot read {path}: save it as text in UTF-8") from error
+
+
+@contextmanager
+def whole_path(path: Path, *, replace: bool = True) -> Iterator[Path]:
+    """A draft to write, which takes the path's name once it is safe on disk."""
+    if not replace and path.exists():
+        raise IrisError(f"{path} already exists")
+    try:
+        descriptor, name = mkstemp(".draft", f".{path.name}.", path.parent)
+        try:
+            yield Path(name)
+            os.fsync(descriptor)
+            Path(name).replace(path)
+        finally:
+            os.close(descriptor)
+            Path(name).unlink(missing_ok=True)
+        _sync_folder(path.parent)
+    except OSError as error:
+        raise IrisError(f"Cannot write {path}: {error.strerror}") from error
+
+
+@contextmanager
+def whole_file(path: Path, *, replace: bool = True) -> Iterator[BinaryIO]:
+    with whole_path(path, replace=replace) as draft, draft.open("wb") as file:
+        yield file
+
+
+def _sync_folder(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,1 @@
+"""Labeled images on disk: manifests, folders and rendered sets."""

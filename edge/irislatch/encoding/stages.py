@@ -1,0 +1,58 @@
+"""What the encoder makes of one eye."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from irislatch.core.boundaries import Boundaries
+from irislatch.core.errors import CaptureRejected, Eye, Reason
+from irislatch.core.template import Template
+from irislatch.vision.interference import Interference
+from irislatch.vision.quality import Quality
+
+
+class Stages(NamedTuple):
+    """What each step made of one eye."""
+
+    image: np.ndarray
+    boundaries: Boundaries
+    strip: np.ndarray
+    visible: np.ndarray  # the chance that a point of the strip is clear iris
+    between_lids: np.ndarray  # the same, with lashes and glints left in
+    features: np.ndarray
+    template: Template
+    quality: Quality
+    interference: Interference  # what is left of it
+    doubt: Reason | None = None  # why even its owner may not match
+
+
+class Capture(NamedTuple):
+    """One eye of an image, or why none was found."""
+
+    eye: Eye
+    found: Stages | Reason
+    is_side_unclear: bool = False  # it is one of several, so the image's label may be another's
+
+    def flaw(self, *, to_enroll: bool = False) -> Reason | None:
+        found = self.found
+        return found.quality.flaw(to_enroll=to_enroll) if isinstance(found, Stages) else found
+
+    @property
+    def stages(self) -> Stages:
+        if not isinstance(self.found, Stages):
+            raise CaptureRejected(self.found)
+        return self.found
+
+    @property
+    def score(self) -> float:
+        return self.found.quality.score if isinstance(self.found, Stages) else -1
+
+
+def best_of(captures: Iterable[Capture], label: Eye = "unknown") -> Capture:
+    """Given a label, the best that can be of that eye, or else `no_eye`."""
+    if label == "unknown":
+        return max(captures, key=lambda each: each.score)
+    fit = [each for each in captures if each.eye in (label, "unknown") and not each.is_side_unclear]
+    missing = Capture(label, "no_eye")
+    return max(fit, key=lambda each: (each.eye == label, each.score), default=missing)

@@ -1,0 +1,116 @@
+"""The REST service in a process of its own, over loopback."""
+
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from http.client import HTTPConnection
+from typing import Any
+
+import httpx
+import psutil
+
+from irislatch.core.errors import IrisError
+from irislatch.evaluation.speed.process import environment
+from irislatch.evaluation.speed.rig import SUBJECT, TWELVE_MEGAPIXELS, Rig
+from irislatch.evaluation.speed.timing import Timing, seconds_of
+
+CLIENTS = 32
+
+
+class Client:
+    """One connection. http.client takes less of the shared cores than any other."""
+
+    def __init__(self, address: str, key: str) -> None:
+        self._connection = HTTPConnection(address, timeout=60)
+        self._headers = {"Authorization": f"Bearer {key}"}
+
+    def call(self, method: str, path: str, body: bytes = b"", kind: str = "image/jpeg") -> None:
+        self._connection.request(method, path, body, self._headers | {"Content-Type": kind})
+        answer = self._connection.getresponse()
+        text = answer.read()
+        if answer.status != 200 or re.search(rb'"outcome":"(no_match|retry)"', text[:100]):
+            raise IrisError(f"The service answered {path} with {text[:200]!r}")
+
+
+@contextmanager
+def server(
+    rig: Rig, size: int, **settings: object
+) -> Iterator[tuple[psutil.Process, Callable[[], Client]]]:
+    with rig.verifier(size) as verifier, verifier.admin.writing() as records:
+        _, key = records.api_keys.add("admin")
+    with subprocess.Popen(
+        [sys.executable, "-m", "irislatch", "serve"],
+        cwd=rig.folder,
+        env=environment(rig, store=rig.store(size), port=0, identify_per_minute=10**6, **settings),
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as process:
+        try:
+            assert process.stdout
+            if not (found := re.search(r"http://([\d.:]+):", process.stdout.readline())):
+                raise IrisError("The service did not start")
+            yield psutil.Process(process.pid), partial(Client, found[1], key)
+        finally:
+            process.terminate()
+
+
+def service(rig: Rig) -> Iterator[Timing]:
+    for size in rig.sizes:
+        with server(rig, size) as (process, connect):
+            yield from _with_the_store(rig, size, connect())
+            yield replace(_crowded(rig, size, connect), megabytes=process.memory_info().rss / 1e6)
+            if size == rig.sizes[0]:
+                yield from _with_images_alone(rig, connect())
+
+
+def _with_the_store(rig: Rig, size: int, client: Client) -> Iterator[Timing]:
+    probe = rig.probe.read_bytes()
+    for method, path, query, body in (
+        ("POST", "/v1/verify", f"subject={SUBJECT}", probe),
+        ("POST", "/v1/identify", "", probe),
+        ("GET", "/v1/subjects", "limit=100", b""),
+        ("GET", "/v1/audit", "limit=100", b""),
+    ):
+        call = partial(client.call, method, f"{path}?{query}", body)
+        yield rig.timed(f"{method} {path}, {size:,}", [call])
+
+    image = rig.picture("new.jpg", rig.frames[2]).read_bytes()
+    enroll = partial(client.call, "POST", "/v1/enroll?subject=new", image)
+    erase = partial(client.call, "DELETE", "/v1/subjects/new")
+    enrolling, erasing = zip(
+        *((seconds_of(enroll), seconds_of(erase)) for _ in rig.frames), strict=True
+    )
+    yield Timing.of(f"POST /v1/enroll, {size:,}", enrolling)
+    yield Timing.of(f"DELETE /v1/subjects, {size:,}", erasing)
+
+
+def _crowded(rig: Rig, size: int, connect: Callable[[], Client]) -> Timing:
+    request = "POST", f"/v1/verify?subject={SUBJECT}", rig.probe.read_bytes()
+    start = time.perf_counter()
+    with ThreadPoolExecutor(CLIENTS) as pool:
+        clients = pool.map(rig.times, [[partial(connect().call, *request)] for _ in range(CLIENTS)])
+        times = [each for client in clients for each in client]
+    rate = (len(times) + CLIENTS) / (time.perf_counter() - start)  # each began with an untimed call
+    return replace(
+        Timing.of(f"POST /v1/verify, {size:,}, {CLIENTS} clients", times), per_second=rate
+    )
+
+
+def _with_images_alone(rig: Rig, client: Client) -> Iterator[Timing]:
+    probe = rig.probe.read_bytes()
+    large = rig.enlarged_probe(TWELVE_MEGAPIXELS).read_bytes()
+    form = httpx.Request("POST", "/", files={"first": probe, "second": probe})
+    calls: dict[str, tuple[Any, ...]] = {
+        "POST /v1/verify, 12 megapixels": ("POST", f"/v1/verify?subject={SUBJECT}", large),
+        "POST /v1/quality": ("POST", "/v1/quality", probe),
+        "POST /v1/compare": ("POST", "/v1/compare", form.read(), form.headers["content-type"]),
+        "beside: GET /health": ("GET", "/health"),
+    }
+    for what, request in calls.items():
+        yield rig.timed(what, [partial(client.call, *request)])

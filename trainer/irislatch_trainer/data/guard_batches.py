@@ -1,0 +1,162 @@
+"""Batches for the guard: surrounds under overlays, covers and other eyes, some of them turned."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import cv2
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+from torch.nn import functional
+
+from irislatch.core.boundaries import Boundaries, Ellipse
+from irislatch.synthetic.texture import smooth_noise
+from irislatch.vision.maps import shrink, to_levels
+from irislatch.vision.surround import (
+    COLUMNS,
+    IRIS_ROWS,
+    SURROUND_SHAPE,
+    split_detail,
+    surround_points,
+)
+from irislatch_trainer.augment.covers import Cover
+from irislatch_trainer.augment.lashes import lashes_at
+from irislatch_trainer.augment.optics import degrade, glints, log_uniform, relight
+from irislatch_trainer.augment.overlays import Overlay, band
+from irislatch_trainer.augment.rephotograph import surround_at, through_cheap_camera
+from irislatch_trainer.data.strips import Strips, mix_cameras
+
+MAP_SHAPE = (5, COLUMNS // 8)  # of the guard's maps, over the iris alone
+IRIS_SHAPE = (IRIS_ROWS.stop - IRIS_ROWS.start, COLUMNS)
+ANGLES = (np.arange(MAP_SHAPE[1]) + 0.5) * (2 * np.pi / MAP_SHAPE[1])
+FINE_WEIGHT = 0.2  # FeatNet also sees what is finer than its code, though less
+WIDEST = (23, 11)  # a coarse pattern counts for more, as it need not lie alike to match
+TURN_WEIGHT = 0.2
+
+
+@dataclass
+class GuardBatches:
+    cameras: list[Strips]
+
+    def __call__(self, rng: Generator, size: int) -> tuple[np.ndarray, ...]:
+        """The two inputs; the foreign share of each place, and its weight; and where up is."""
+        examples = [
+            _example(rng, record, other)
+            for camera, count in mix_cameras(rng, self.cameras, size)
+            for record, other in camera.records[rng.choice(camera.found, (count, 2))]
+        ]
+        return tuple(np.array(part, np.float32)[:, None] for part in zip(*examples, strict=True))
+
+
+def guard_loss(maps: Tensor, foreign: Tensor, weight: Tensor, upward: Tensor) -> Tensor:
+    logits, up = maps.chunk(2, dim=1)
+    entropy = functional.binary_cross_entropy_with_logits(logits, foreign, reduction="none")
+    # Decisions go by the mean over the iris, so that must be right too.
+    total = weight.sum((2, 3)) + 1
+    found, true = (((each * weight).sum((2, 3)) / total) for each in (logits.sigmoid(), foreign))
+    mean_error = (torch.sqrt(found + 0.02) - torch.sqrt(true + 0.02)) ** 2
+    turn_error = (up.mean(2, keepdim=True) - upward) ** 2
+    return (entropy * weight).mean() + mean_error.mean() + TURN_WEIGHT * turn_error.mean()
+
+
+def _example(rng: Generator, record: np.ndarray, other: np.ndarray) -> tuple[np.ndarray, ...]:
+    dilation = float(record["dilation"])
+    x, y = surround_points(Boundaries(Ellipse(0, 0, dilation), Ellipse(0, 0, 1)))
+    image, visible = to_levels(record["surround"]), shrink(to_levels(record["mask"]), IRIS_SHAPE)
+    in_frame = image > 0
+    foreign, kind = np.zeros(MAP_SHAPE, np.float32), rng.random()
+    if kind > 0.92:
+        image, foreign = _double_exposure(rng, image, other, x, y)
+    image = _another_eye(rng, image, visible, x, y)
+    if rng.random() < 0.2:
+        image = through_cheap_camera(rng, image, dilation, x, y)
+    if rng.random() < 0.2:
+        image, visible = _badly_outlined(rng, image, visible)
+
+    turn = int(rng.integers(COLUMNS)) if rng.random() < 0.25 else 0
+    step = int(rng.choice([-1, 1]))  # a mirror keeps 12 o'clock where it is
+    image, visible, in_frame = (np.roll(m[:, ::step], turn, 1) for m in (image, visible, in_frame))
+    upward = np.cos(ANGLES - 2 * np.pi * turn / COLUMNS)[None]
+
+    if kind < 0.47:
+        image, foreign = _overlaid(rng, image, visible, Overlay.random(rng, x, y))
+    elif kind < 0.56:
+        image, foreign = _overlaid(rng, image, visible, Overlay.on_the_iris(rng, x, y))
+    elif kind < 0.63:
+        cover = Cover.random(rng, x, y)
+        image = cover.over(image, _tone(image, visible))
+        foreign = (2 * shrink(cover.opacity[IRIS_ROWS], MAP_SHAPE)).clip(0, 1)
+    surround = (255 * image).round().clip(1, 255).astype(np.uint8) * in_frame
+    return (*split_detail(surround), foreign, shrink(visible, MAP_SHAPE), upward)
+
+
+def _another_eye(
+    rng: Generator, image: np.ndarray, visible: np.ndarray, x: np.ndarray, y: np.ndarray
+) -> np.ndarray:
+    """All that may differ in an innocent picture, so that the guard lets it pass."""
+    if rng.random() < 0.25:  # a light iris has deep crypts, and a dark one almost none
+        iris = image[IRIS_ROWS]
+        detail = (iris - cv2.blur(iris, (25, 5))) * cv2.blur(visible**4, (9, 9))
+        iris += (log_uniform(rng, 0.6, 4) - 1) * detail
+    if rng.random() < 0.25:  # any pattern may be an iris's own, if it keeps to the iris
+        cells = round(log_uniform(rng, 4, 20)), round(log_uniform(rng, 24, 128))
+        pattern = smooth_noise(rng, cells, IRIS_SHAPE)
+        if rng.random() < 0.3:
+            pattern = -2 * (pattern - 1).clip(0)  # spots
+        image[IRIS_ROWS] *= 1 + log_uniform(rng, 0.008, 0.07) * pattern * visible**2
+    if rng.random() < 0.15:
+        image = image * (1 - lashes_at(rng, x, y)[0])
+    if rng.random() < 0.15:
+        image = image + rng.uniform(0.3, 1.2) * glints(
+            rng, SURROUND_SHAPE, int(rng.integers(1, 5)), 9
+        )
+    image = relight(rng, image, 0.6, (x / 3, y / 3))
+    if rng.random() < 0.5:
+        image = degrade(rng, image, blur=1.8, noise=0.035)
+    return image * (log_uniform(rng, 0.2, 1) if rng.random() < 0.1 else 1)
+
+
+def _badly_outlined(
+    rng: Generator, image: np.ndarray, visible: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """As when circles are laid on an eye that looks aside."""
+    rows, columns = np.indices(SURROUND_SHAPE, np.float32)
+    twice_around = np.sin(columns * (4 * np.pi / COLUMNS) + rng.uniform(0, 2 * np.pi))
+    outward = rng.uniform(0, 7) * twice_around * (0.4 + rows / IRIS_ROWS.stop)
+    rows = (rows + outward + smooth_noise(rng, (2, 5), SURROUND_SHAPE)).astype(np.float32)
+    warp = partial(cv2.remap, interpolation=cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+    iris_rows = rows[IRIS_ROWS] - IRIS_ROWS.start
+    return warp(image, columns, rows), warp(visible, columns[IRIS_ROWS], iris_rows)
+
+
+def _double_exposure(
+    rng: Generator, image: np.ndarray, other: np.ndarray, x: np.ndarray, y: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Another eye in nearly the same place. Either may be the foreign one, so both count."""
+    right, down = rng.normal(0, log_uniform(rng, 0.01, 0.15), 2).tolist()
+    scale, share = float(np.exp(rng.normal(0, 0.07))), rng.uniform(0.22, 0.6)
+    places = scale * (x - right), scale * (y - down)
+    ghost = surround_at(to_levels(other["surround"]), float(other["dilation"]), *places)
+    foreign = np.interp(share, (0.2, 0.45), (0.1, 0.7))
+    mixed = np.where(ghost > 0.5 / 255, (1 - share) * image + share * ghost, image)
+    return mixed, np.full(MAP_SHAPE, foreign, np.float32)
+
+
+def _overlaid(
+    rng: Generator, image: np.ndarray, visible: np.ndarray, overlay: Overlay
+) -> tuple[np.ndarray, np.ndarray]:
+    """The image under it, and its share of the detail at each place of the iris."""
+    own = band(image)[IRIS_ROWS]
+    own = np.abs(own - np.median(own[:, ::4], axis=1, keepdims=True))[visible > 0.9]
+    spread = 1.5 * float(np.median(own[::3])) + 0.2 / 255 if len(own) else 0.02
+    strength = spread * log_uniform(rng, 0.25, rng.choice([2.5, 15], p=[0.6, 0.4]))
+    shown = (image + overlay.change(image, _tone(image, visible), strength)).clip(0, 1)
+    change = shown - image.clip(0, 1)
+    energy = band(change, WIDEST) ** 2 + (FINE_WEIGHT * (change - cv2.blur(change, (3, 3)))) ** 2
+    local = shrink(cv2.blur(energy, (13, 7))[IRIS_ROWS], MAP_SHAPE)
+    return shown, local / (local + spread**2)
+
+
+def _tone(image: np.ndarray, visible: np.ndarray) -> float:
+    return float((image[IRIS_ROWS] * visible).sum() / (visible.sum() + 1)) + 0.01

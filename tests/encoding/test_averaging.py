@@ -15,10 +15,9 @@ from irislatch.datasets.manifest import Sample, write_manifest
 from irislatch.encoding.averaging import average
 from irislatch.evaluation.accuracy import evaluate as evaluation
 from irislatch.evaluation.accuracy import visits
-from irislatch.identity.enrollment import Terms
 from irislatch.identity.probe import Probe
 from irislatch.kiosk.frames import with_earlier
-from irislatch.kiosk.kiosk import Station
+from irislatch.kiosk.kiosk import Kiosk
 from irislatch.vision.images import read_gray
 
 HELD = 5  # frames of a film, which is as long as the camera waits between two looks
@@ -31,16 +30,16 @@ def grainy(eye):
 
 
 @pytest.fixture
-def station(tmp_path):
+def kiosk(tmp_path):
     def showing(verifier, *pictures, held=HELD):
         folder = write_film(tmp_path, *(each for each in pictures for _ in range(held)))
-        return Station(verifier.desk, Settings(camera=str(folder)))
+        return Kiosk(verifier, Settings(camera=str(folder)))
 
     return showing
 
 
-def enroll(verifier, subject, station):
-    return verifier.desk.enroll(subject, station.captures("unknown"), Terms())
+def enroll(verifier, subject, kiosk):
+    return verifier.enroll(subject, kiosk.attempt())
 
 
 def samples_of(subject, *paths):
@@ -101,7 +100,7 @@ def test_frames_of_the_other_side_are_never_averaged(encoder, eye):
 @pytest.mark.parametrize("bundle", ["default", "paper"])
 @pytest.mark.parametrize("subject", ["s-1", None])
 def test_an_attempt_passes_by_an_average_in_any_code_of_the_store(
-    store, station, eye, monkeypatch, bundle, subject
+    store, kiosk, eye, monkeypatch, bundle, subject
 ):
     with Verifier(store, bundle=bundle) as verifier:
         verifier.enroll("s-1", eye(1))
@@ -115,46 +114,46 @@ def test_an_attempt_passes_by_an_average_in_any_code_of_the_store(
             Encoder, "threshold", lambda self, fmr=1e-6: limit if fmr < 1e-6 else real(self, fmr)
         )
         for shown in ([frames[0]] * 2, [frames[1]] * 2):
-            assert not station(verifier, *shown).attempt(verifier.desk, subject).decision
-        assert station(verifier, *frames).attempt(verifier.desk, subject).decision.subject == "s-1"
+            assert not kiosk(verifier, *shown).decide(verifier, subject).decision
+        assert kiosk(verifier, *frames).decide(verifier, subject).decision.subject == "s-1"
 
 
-def test_an_eyes_first_frame_decides_alone(verifier, station, eye):
+def test_an_eyes_first_frame_decides_alone(verifier, kiosk, eye):
     verifier.enroll("s-1", eye(1))
     alone = verifier.verify("s-1", eye(1, 1)).distance
     for shown in ([eye(1, 1), *[eye(1)] * 9], [eye(2), eye(1, 1)]):
-        decision = station(verifier, *shown, held=1).attempt(verifier.desk, "s-1").decision
+        decision = kiosk(verifier, *shown, held=1).decide(verifier, "s-1").decision
         assert (decision.outcome, decision.distance) == ("match", pytest.approx(alone, abs=0.02))
 
 
-def test_an_enrollment_keeps_the_average(verifier, station, eye, grainy):
-    assert enroll(verifier, "s-1", station(verifier, *grainy)).added == 3
+def test_an_enrollment_keeps_the_average(verifier, kiosk, eye, grainy):
+    assert enroll(verifier, "s-1", kiosk(verifier, *grainy)).added == 3
     clean = verifier.encoder.encode(eye(1))
     nearest = min(compare(verifier.encoder.encode(each), clean).distance for each in grainy)
     assert verifier.verify("s-1", eye(1)).distance < 0.8 * nearest
     mirrored = [read_gray(each)[:, ::-1] for each in grainy]
     with pytest.raises(EnrollmentConflict, match="'s-1'"):
-        enroll(verifier, "alias", station(verifier, *mirrored))
+        enroll(verifier, "alias", kiosk(verifier, *mirrored))
 
 
 @pytest.mark.parametrize("eyes", [(1, 1, 1, 2, 2), (1, 2, 1, 2, 1), (1, 2, 3), (1, 1, 2, 3)])
-def test_two_people_in_one_enrollment_are_refused(verifier, station, eye, eyes):
+def test_two_people_in_one_enrollment_are_refused(verifier, kiosk, eye, eyes):
     shown = [eye(identity, seed=seed) for seed, identity in enumerate(eyes)]
     with pytest.raises(CaptureRejected) as refused:
-        enroll(verifier, "s-1", station(verifier, *shown))
+        enroll(verifier, "s-1", kiosk(verifier, *shown))
     assert refused.value.reason == "captures_disagree"
 
 
-def test_one_stray_frame_is_left_out_of_an_enrollment(verifier, station, eye, grainy):
-    assert enroll(verifier, "s-1", station(verifier, eye(2), *grainy)).added == 3
+def test_one_stray_frame_is_left_out_of_an_enrollment(verifier, kiosk, eye, grainy):
+    assert enroll(verifier, "s-1", kiosk(verifier, eye(2), *grainy)).added == 3
     assert verifier.verify("s-1", eye(1))
     assert verifier.verify("s-1", eye(2)).distance > verifier.encoder.threshold(1e-3)
 
 
-def test_a_visit_is_scored_as_the_camera_decides(verifier, station, encoder, eye, grainy):
+def test_a_visit_is_scored_as_the_camera_decides(verifier, kiosk, encoder, eye, grainy):
     tried = [eye(1, 1), eye(1, 2)]
-    enroll(verifier, "s-1", station(verifier, *grainy))
-    decision = station(verifier, *tried).attempt(verifier.desk, "s-1").decision
+    enroll(verifier, "s-1", kiosk(verifier, *grainy))
+    decision = kiosk(verifier, *tried).decide(verifier, "s-1").decision
     visit = visits.visit(encoder, [Probe(encoder.best_capture(each)) for each in grainy + tried])
     distance = min(compare(visit.tried[0], each).distance for each in visit.enrolled)
     assert decision.threshold == visits.threshold(encoder, visit)

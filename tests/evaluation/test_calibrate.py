@@ -51,7 +51,7 @@ def site(monkeypatch, tmp_path, verifier, eye):
 
 def threshold_of(verifier, eye):
     decision = verifier.verify("s-1", eye(1))
-    assert decision.threshold == verifier.desk.compare(eye(1), eye(1)).threshold
+    assert decision.threshold == verifier.compare(eye(1), eye(1)).threshold
     return decision.threshold
 
 
@@ -168,7 +168,7 @@ def test_undo_with_no_record_goes_back_to_the_bundles_own(cli, store, eye, tmp_p
 
 
 def test_a_forged_way_back_is_refused(cli, site, verifier, store):
-    verifier.admin.recalibrate(verifier.encoder.code_id, SHIPPED.tightened_by(0.01))
+    verifier.admin.thresholds.set(verifier.encoder.code_id, SHIPPED.tightened_by(0.01))
     loose = json.dumps([vars(Calibration((1e-15, 0.01), (0.5, 0.5), 1))]).encode()
     sql(store, "UPDATE networks SET content = ? WHERE name = 'earlier calibrations'", loose)
     assert "tampered" in cli("calibrate", "--undo", "--store", store, "--yes").err

@@ -158,7 +158,7 @@ def test_restore_keeps_erasures_keys_and_lockouts(kiosk, eye, tmp_path):
     before = backup.read_bytes()
     verifier.erase("leaves")
     verifier.enroll("later", eye(3))
-    with verifier.admin.writing() as records:
+    with verifier.store.writing("test") as records:
         records.api_keys.revoke("verify")
     for _ in range(5):
         verifier.serving("door").verify("stays", eye(4))
@@ -245,7 +245,7 @@ def test_an_upgrade_under_the_same_code_loosens_no_threshold(verifier, eye, ours
     verifier.enroll("s-1", eye(1))
     shipped = verifier.encoder.bundle.manifest.calibration
     moved = replace(shipped, distances=tuple(each + ours for each in shipped.distances))
-    verifier.admin.recalibrate(verifier.encoder.code_id, moved)
+    verifier.admin.thresholds.set(verifier.encoder.code_id, moved)
     verifier.admin.upgrade()
     assert verifier.encoder.threshold() == pytest.approx(shipped.threshold(1e-6) + min(ours, 0))
 

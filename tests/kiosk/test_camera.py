@@ -10,13 +10,13 @@ import pytest
 
 from helpers.cameras import Webcam, streaming, until, write_film
 from helpers.serving import SECRET, door, running
-from irislatch import Decision, IrisError
-from irislatch.camera import camera
+from irislatch import Decision, IrisError, Verifier
+from irislatch.camera import reader
 from irislatch.camera.sources import open_source
 from irislatch.core.settings import Settings
-from irislatch.kiosk import kiosk as stations
+from irislatch.kiosk import kiosk as kiosks
 from irislatch.kiosk.attempt import CHANCES
-from irislatch.kiosk.kiosk import Station
+from irislatch.kiosk.kiosk import Kiosk
 from irislatch.kiosk.webhook import Webhook
 from irislatch.vision.images import read_gray
 
@@ -30,12 +30,12 @@ def film(tmp_path):
 
 @pytest.fixture
 def live(verifier, webcam, eye, monkeypatch):
-    monkeypatch.setattr(stations, "WAIT_SECONDS", 2)
-    monkeypatch.setattr(camera, "STALL_SECONDS", 1)
+    monkeypatch.setattr(kiosks, "WAIT_SECONDS", 2)
+    monkeypatch.setattr(reader, "STALL_SECONDS", 1)
     verifier.enroll("s-1", eye(1))
     verifier.warm_up()
-    with Station(verifier.desk, Settings(camera="0")) as station:
-        yield station
+    with Kiosk(verifier, Settings(camera="0")) as kiosk:
+        yield kiosk
 
 
 def answer(result):
@@ -90,10 +90,12 @@ def test_an_attempt_never_compares_more_frames_than_it_paid_for(verifier, eye, f
     verifier.enroll("s-1", eye(1))
     looks = []
     monkeypatch.setattr(
-        "irislatch.identity.desk.Desk.peek", lambda *_: looks.append(1) or Decision.of(0.31, 0.3)
+        Verifier,
+        "_preview",
+        lambda *_: looks.append(1) or Decision.of(0.31, 0.3),
     )
-    with Station(verifier.desk, Settings(camera=str(film(*[eye(2)] * 70)))) as station:
-        assert station.attempt(verifier.desk, "s-1").decision.outcome == "no_match"
+    with Kiosk(verifier, Settings(camera=str(film(*[eye(2)] * 70)))) as kiosk:
+        assert kiosk.decide(verifier, "s-1").decision.outcome == "no_match"
     assert len(looks) == CHANCES
 
 
@@ -114,12 +116,12 @@ def test_both_eyes_in_one_frame(cli, eye, film, monkeypatch):
 
 def test_a_buffered_frame_of_the_last_person_admits_nobody(live, verifier, webcam, eye):
     webcam.show(eye(1, 1))
-    assert live.attempt(verifier.desk, "s-1").decision
+    assert live.decide(verifier, "s-1").decision
     webcam.show(eye(2))
-    assert live.attempt(verifier.desk, "s-1").decision.outcome == "no_match"
+    assert live.decide(verifier, "s-1").decision.outcome == "no_match"
     webcam.show(None)
     with ThreadPoolExecutor() as pool:
-        attempt = pool.submit(live.attempt, verifier.desk, "s-1")
+        attempt = pool.submit(live.decide, verifier, "s-1")
         webcam.buffered.extend([read_gray(eye(1, 1))] * 60)
         assert attempt.result().decision.reason == "no_eye"
 
@@ -127,40 +129,40 @@ def test_a_buffered_frame_of_the_last_person_admits_nobody(live, verifier, webca
 @pytest.mark.parametrize(("fault", "state"), [("is_plugged", False), ("is_frozen", True)])
 def test_a_failed_camera_is_reported_and_recovers(live, verifier, webcam, eye, fault, state):
     webcam.show(eye(1, 1))
-    assert live.attempt(verifier.desk, "s-1").decision
+    assert live.decide(verifier, "s-1").decision
     setattr(webcam, fault, state)
     with pytest.raises(IrisError, match="camera 0"):
-        live.attempt(verifier.desk, "s-1")
+        live.decide(verifier, "s-1")
     setattr(webcam, fault, not state)
     until(lambda: not live.fault)
-    assert live.attempt(verifier.desk, "s-1").decision
+    assert live.decide(verifier, "s-1").decision
 
 
 def test_a_stream_gives_only_fresh_frames_and_comes_back(verifier, eye, monkeypatch):
     monkeypatch.setenv("no_proxy", "*")
     verifier.enroll("s-1", eye(1))
     (webcam := Webcam()).show(eye(1, 1))
-    with streaming(webcam) as url, Station(verifier.desk, Settings(camera=url)) as station:
-        until(lambda: station.glimpse_after(0))
-        assert station.attempt(verifier.desk, "s-1").decision
+    with streaming(webcam) as url, Kiosk(verifier, Settings(camera=url)) as kiosk:
+        until(lambda: kiosk.frame_after(0))
+        assert kiosk.decide(verifier, "s-1").decision
         webcam.show(eye(2))
-        assert station.attempt(verifier.desk, "s-1").decision.outcome == "no_match"
+        assert kiosk.decide(verifier, "s-1").decision.outcome == "no_match"
         webcam.is_plugged = False
-        until(lambda: station.fault)
+        until(lambda: kiosk.fault)
         webcam.is_plugged = True
         webcam.show(eye(1, 1))
-        until(lambda: not station.fault)
-        assert station.attempt(verifier.desk, "s-1").decision
+        until(lambda: not kiosk.fault)
+        assert kiosk.decide(verifier, "s-1").decision
 
 
-def test_one_presence_is_one_attempt(live, verifier, webcam, eye):
+def test_one_visit_is_one_attempt(live, verifier, webcam, eye):
     webcam.show(eye(1, 1))
-    assert live.attempt(verifier.desk, None, unasked=True).decision
-    assert live.attempt(verifier.desk, None, unasked=True).decision.reason == "no_eye"
+    assert live.decide(verifier, None, automatic=True).decision
+    assert live.decide(verifier, None, automatic=True).decision.reason == "no_eye"
     webcam.show(None)
-    until(lambda: (glimpse := live.glimpse_after(0)) and glimpse.presence is None)
+    until(lambda: (tracked := live.frame_after(0)) and tracked.visit is None)
     webcam.show(eye(1, 1))
-    assert live.attempt(verifier.desk, None, unasked=True).decision
+    assert live.decide(verifier, None, automatic=True).decision
     assert [entry.event for entry in verifier.admin.audit()].count("identify") == 2
 
 
@@ -194,8 +196,8 @@ def test_a_recording_calls_the_door_only_if_asked_and_once(
         settings = Settings(
             camera=str(film(eye(1, 1))), webhook_from_recordings=asked, **opened.settings
         )
-        with Station(verifier.desk, settings) as station:
-            assert station.attempt(verifier.desk, None).door == result
+        with Kiosk(verifier, settings) as kiosk:
+            assert kiosk.decide(verifier, None).door == result
     assert len(opened.calls) == asked
 
 

@@ -83,7 +83,7 @@ def test_pairing_gives_no_admin_rights_and_lasts_until_revoked(page, service):
         service.nobody.get("/v1/subjects", headers={"Authorization": f"Bearer {kept}"}).status_code
         == 403
     )
-    with service.verifier.admin.writing() as records:
+    with service.verifier.store.writing("test") as records:
         records.api_keys.revoke(records.api_keys.find(kept).name)
     expect(page.get_by_text("Pair this kiosk")).to_be_visible()
 

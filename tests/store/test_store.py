@@ -10,7 +10,6 @@ import subprocess
 import sys
 from contextlib import closing
 from datetime import datetime, timezone
-from itertools import chain
 
 import numpy as np
 import pytest
@@ -19,8 +18,7 @@ from helpers.codes import random_template
 from helpers.paths import HELPERS
 from helpers.stores import names, plant, sql
 from irislatch import Consent, IrisError, Template, Verifier
-from irislatch.identity.enrollment import Terms
-from irislatch.identity.eyes_to_enroll import read_captures
+from irislatch.datasets.manifest import Sample
 from irislatch.store import file
 from irislatch.store.audit import Audit
 from irislatch.store.clock import DAY
@@ -103,8 +101,8 @@ def test_verification_reads_only_its_own_subject(store, eye):
 
 @pytest.mark.parametrize("trial", ["kills", "full disk"])
 def test_what_was_acknowledged_survives(store, trial):
-    script = HELPERS / "interrupted_writer.py"
-    printed = subprocess.check_output([sys.executable, script, store, trial], text=True).split()
+    command = [sys.executable, "-m", "helpers.interrupted_writer", store, trial]
+    printed = subprocess.check_output(command, cwd=HELPERS.parent, text=True).split()
     with Verifier(store) as verifier:
         stored = {each.subject: each.templates for each in verifier.subjects()}
     assert len(printed) > 20
@@ -114,11 +112,11 @@ def test_what_was_acknowledged_survives(store, trial):
     assert trial == "kills" or len(stored) == len(printed)
 
 
-def test_erasure_leaves_not_even_ciphertext_after_much_churn(verifier, store, encoder):
+def test_erasure_leaves_not_even_ciphertext_after_much_churn(verifier, store, encoder, eye):
     rng, code = np.random.default_rng(0), encoder.bundle.manifest.code
     for number in range(150):
         plant(store, f"s-{number}", [random_template(rng, code) for _ in range(rng.integers(1, 4))])
-    verifier.desk.bench.load_index()
+    verifier.identify(eye(1))  # loads the index
     query = "SELECT sealed FROM irises UNION SELECT sealed FROM people UNION SELECT tag FROM people"
     before = set(sql(store, query))
     for number in rng.permutation(150)[:110]:
@@ -304,17 +302,17 @@ def test_a_key_may_live_elsewhere(store, tmp_path, eye):
         assert verifier.verify("s-1", eye(1, 1))
 
 
-def test_a_batch_that_fails_leaves_nobody_in_the_store_or_in_memory(verifier, eye):
-    def people():
-        for number in (2, 3):
-            yield f"s-{number}", read_captures(verifier.encoder, eye(number), "left")
-        raise OSError(28, "No space left on device")
+def test_a_batch_that_fails_leaves_nobody_in_the_store_or_in_memory(verifier, eye, monkeypatch):
+    def fill_the_disk(audit, event, person, *_):
+        if person.details.subject == "s-3":
+            raise OSError(28, "No space left on device")
 
     verifier.enroll("s-1", eye(1))
-    batch = people()
-    ready = next(batch), next(batch)  # reading the encoder would wait for the batch's own lock
-    with pytest.raises(IrisError, match="No space left"):
-        verifier.desk.enroll_each(chain(ready, batch), Terms())
+    samples = [Sample(eye(number), f"s-{number}", "left") for number in (2, 3)]
+    with monkeypatch.context() as patch:
+        patch.setattr("irislatch.store.audit.Audit.record", fill_the_disk)
+        with pytest.raises(IrisError, match="No space left"):
+            list(verifier.enroll_all(samples))
     verifier.enroll("s-4", eye(4))
     assert [verifier.identify(eye(n, 1)).subject for n in (1, 2, 3, 4)] == [
         "s-1",

@@ -7,10 +7,8 @@ from irislatch import CaptureRejected
 from irislatch.camera.sources import Frame
 from irislatch.core.settings import Settings
 from irislatch.datasets.manifest import Sample
-from irislatch.identity.bulk import enroll_all
-from irislatch.identity.enrollment import Terms
-from irislatch.kiosk.kiosk import Station
-from irislatch.kiosk.tracker import Scout
+from irislatch.kiosk.kiosk import Kiosk
+from irislatch.kiosk.tracker import EyeTracker
 from irislatch.synthetic.eyes import Shot, render_eye
 from irislatch.vision.locate import GLANCE_SIZE, locate
 from irislatch.vision.pyramid import Pyramid
@@ -212,7 +210,7 @@ def test_bulk_enrollment_leaves_out_the_other_eye(verifier, tmp_path):
     for number, image in enumerate([pair(shut="left"), off_to_one_side(), pair()]):
         cv2.imwrite(str(path := tmp_path / f"{number}.png"), image)
         samples.append(Sample(path, f"s-{number}", "left"))
-    shut, unclear, both = enroll_all(verifier, samples, Terms())
+    shut, unclear, both = verifier.enroll_all(samples)
     assert (shut.added, unclear.added, both.added) == (None, None, 1)
     assert "no_eye" in shut.failures[0].message
     assert UNCLEAR in unclear.failures[0].message
@@ -222,14 +220,14 @@ def test_bulk_enrollment_leaves_out_the_other_eye(verifier, tmp_path):
 @pytest.mark.parametrize("aside", [-200, 200])
 def test_a_two_eye_camera_does_not_go_by_the_half_of_the_frame(verifier, tmp_path, aside):
     image = picture(1, 11.6, 8.7, offset=(aside, 0))
-    assert list(Scout(2).look(Frame(image, 0), verifier.encoder).eyes) == ["unknown"]
+    assert list(EyeTracker(2).track(Frame(image, 0), verifier.encoder).eyes) == ["unknown"]
     (film := tmp_path / "film").mkdir()
     for number in range(25):
         cv2.imwrite(str(film / f"{number}.bmp"), image)
-    with Station(verifier.desk, Settings(camera=str(film), camera_eyes=2)) as station:
+    with Kiosk(verifier, Settings(camera=str(film), camera_eyes=2)) as kiosk:
         for side in ("left", "right"):
             with pytest.raises(CaptureRejected, match=UNCLEAR):
-                station.captures(side)
+                kiosk.captures(side)
         verifier.enroll("s-1", picture(1, seed=1), "left")
-        decision = station.attempt(verifier.desk, "s-1").decision
+        decision = kiosk.decide(verifier, "s-1").decision
     assert (decision.outcome, decision.missing_eye) == ("match", None)

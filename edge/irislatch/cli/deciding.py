@@ -78,16 +78,18 @@ def _decide(
 ) -> None:
     require_one_source(subject, bool(image), camera, settings)
     with open_verifier(settings, one_shot=bool(image)) as verifier:
-        desk, door = verifier.desk, None
+        door = None
         if subject is None:
             verifier.store.require_exists()  # a mistyped path must not pass for "no match"
-        if image:
-            decision = desk.decide(desk.probes(image), subject)
-        else:
-            from irislatch.kiosk.kiosk import Station
+        if image is None:
+            from irislatch.kiosk.kiosk import Kiosk
 
-            with Station(desk, settings) as station:
-                decision, door = station.attempt(desk, subject)
+            with Kiosk(verifier, settings) as kiosk:
+                decision, door = kiosk.decide(verifier, subject)
+        elif subject is None:
+            decision = verifier.identify(image)
+        else:
+            decision = verifier.verify(subject, image)
     text = describe(decision) + ("\nThe door did not answer." if door == "failed" else "")
     report(as_json, asdict(decision) | ({"door": door} if door else {}), text)
     raise typer.Exit(EXIT_CODES[decision.outcome])

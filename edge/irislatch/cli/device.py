@@ -13,12 +13,12 @@ from irislatch.cli.setup import load_settings, open_encoder, open_verifier
 def cameras(camera: CameraSpec = None, as_json: AsJson = False) -> None:
     """List the cameras, with the frame rate and the quality that they show."""
     from irislatch.camera.sources import devices
-    from irislatch.kiosk.camera_check import survey
+    from irislatch.kiosk.camera_check import check_camera
 
     named = load_settings(camera=camera).camera
     specs = [camera] if camera else dict.fromkeys([*filter(None, [named]), *devices()])
     with open_encoder(None) as encoder:
-        found = [survey(spec, encoder) for spec in specs]
+        found = [check_camera(spec, encoder) for spec in specs]
     rows = list(map(astuple, found))
     text = table(["Camera", "Size", "Frames a second", "Best quality", ""], rows)
     nothing = "No camera found. Try --camera demo."

@@ -1,8 +1,9 @@
 """Commands that enroll."""
 
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -24,9 +25,6 @@ from irislatch.cli.setup import load_settings, open_verifier
 from irislatch.core.decision import Decision, Enrollment
 from irislatch.core.errors import CaptureRejected, IrisError
 from irislatch.core.subject import consent_to
-
-if TYPE_CHECKING:
-    from irislatch.identity.enrollment import Terms
 
 Add = Annotated[bool, typer.Option("--add", help="Add templates to an eye that is enrolled.")]
 OneEye = Annotated[list[Path] | None, typer.Option(metavar="IMAGE", help="Repeat it for more.")]
@@ -56,30 +54,36 @@ def enroll(
     as_json: AsJson = False,
 ) -> None:
     """Enroll one eye or both. Exit 0 enrolled, 2 error, 3 if an eye needs a retry."""
-    from irislatch.identity.enrollment import Terms
-    from irislatch.identity.eyes_to_enroll import eye_label, read_captures
-
     settings = load_settings(store=store, bundle=bundle, camera=camera)
-    terms = Terms(consent_to(consent, purpose), expires, add, replace, allow_duplicate)
     by_eye = {side: paths for side, paths in (("left", left), ("right", right)) if paths}
     if images and by_eye:
         raise IrisError("Give either images, or --left and --right")
     require_one_source(subject, bool(images or by_eye), camera, settings)
     try:
         with open_verifier(settings, one_shot=True) as verifier:
+            enroll_from = partial(
+                verifier.enroll,
+                subject,
+                eye=eye,
+                consent=consent_to(consent, purpose),
+                expires=expires,
+                add=add,
+                replace=replace,
+                allow_duplicate=allow_duplicate,
+            )
             if images or by_eye:
-                captures = read_captures(verifier.encoder, images or by_eye, eye_label(eye))
+                done = enroll_from(images or by_eye)
             else:
-                from irislatch.kiosk.kiosk import Station
+                from irislatch.kiosk.kiosk import Kiosk
 
-                with Station(verifier.desk, settings) as station:
-                    captures = station.captures(eye_label(eye))
-            done = verifier.desk.enroll(subject, captures, terms)
+                with Kiosk(verifier, settings) as kiosk:
+                    done = enroll_from(kiosk.attempt())
     except CaptureRejected as rejected:
         retry = asdict(Decision.retry(rejected.reason, subject)) | {"image": rejected.source}
         report(as_json, retry, f"Retry: {rejected} Nothing was stored.")
         raise typer.Exit(EXIT_CODES["retry"]) from None
-    report(as_json, {"outcome": done.outcome, **asdict(done)}, _describe(done, terms))
+    text = _describe(done, add=add, amends=bool(consent or expires))
+    report(as_json, {"outcome": done.outcome, **asdict(done)}, text)
     raise typer.Exit(PARTLY if done.refused else 0)
 
 
@@ -98,42 +102,41 @@ def enroll_all(
     import cv2
 
     from irislatch.datasets.folders import read_samples
-    from irislatch.identity.bulk import enroll_all
-    from irislatch.identity.enrollment import Terms
 
     cv2.setNumThreads(1)  # the cores go to whole images
-    samples, results = read_samples(images, split), []
-    terms = Terms(consent_to(consent, purpose), expires, add)
+    samples = read_samples(images, split)
+    agreed = consent_to(consent, purpose)
+    results = []
     with (
         open_verifier(load_settings(store=store, bundle=bundle)) as verifier,
         progress_bars() as bars,
     ):
         task = bars.add_task("enroll", total=len(samples))
-        for result in enroll_all(verifier, samples, terms):
+        for result in verifier.enroll_all(samples, consent=agreed, expires=expires, add=add):
             results.append(result)
             bars.advance(task, result.images)
     failures = [failure for result in results for failure in result.failures]
     counts = {
-        "enrolled": sum(bool(result.added) for result in results),
-        "unchanged": sum(result.added == 0 for result in results),
-        "failed": sum(result.added is None for result in results),
+        "enrolled": len([each for each in results if each.added]),
+        "unchanged": len([each for each in results if each.added == 0]),
+        "failed": len([each for each in results if each.added is None]),
     }
     lines = list(map(str, failures))
     lines.append("Eyes: " + ", ".join(f"{count:,} {name}" for name, count in counts.items()))
-    if left_out := sum(failure.image is not None for failure in failures):
+    if left_out := len([each for each in failures if each.image is not None]):
         lines.append(f"Left out: {counted(left_out, 'image')}")
     report(as_json, counts | {"failures": failures}, "\n".join(lines))
     raise typer.Exit(PARTLY if failures else 0)
 
 
-def _describe(done: Enrollment, terms: "Terms") -> str:
+def _describe(done: Enrollment, add: bool, amends: bool) -> str:
     side = {"unknown": "", "both": ", both eyes"}.get(done.eye, f", {done.eye} eye")
     if done.added:
         text = f"Enrolled {done.subject}{side}: {counted(done.added, 'template')}"
     else:
         text = f"Already enrolled: {done.subject}{side}"
-        text += "" if terms.add else ". --add keeps further templates."
-        if terms.consent or terms.expires:
+        text += "" if add else ". --add keeps further templates."
+        if amends:
             text += "\nThe consent or expiry that you gave now holds."
     for each in done.refused:
         why = CaptureRejected(each.reason, each.image)

@@ -36,7 +36,7 @@ def describe(decision: "Decision") -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def confirm(question: str, yes: bool, otherwise: str) -> None:

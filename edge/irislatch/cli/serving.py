@@ -80,8 +80,8 @@ def add(
     as_json: AsJson = False,
 ) -> None:
     """Make a key, and print it for the only time."""
-    with open_store(store) as verifier, verifier.store.writing("local") as records:
-        key, secret = records.api_keys.add(role, name)
+    with open_store(store) as verifier:
+        key, secret = verifier.admin.add_key(role, name)
     typer.echo(f"Added {key.name} to {verifier.store.path}. Its key is shown only now:", err=True)
     report(as_json, {"key": secret, **asdict(key)}, secret)
 
@@ -89,9 +89,8 @@ def add(
 @keys.command("list")
 def list_(store: StorePath = None, as_json: AsJson = False) -> None:
     """List the keys' names and roles."""
-    with open_store(store) as verifier, verifier.store.reading() as records:
-        verifier.store.require_exists()
-        found = list(map(asdict, records.api_keys.all()))
+    with open_store(store) as verifier:
+        found = list(map(asdict, verifier.admin.keys()))
     rows = [list(key.values()) for key in found]
     report(as_json, found, table(["Name", "Role", "Created"], rows))
 
@@ -101,6 +100,6 @@ def revoke(
     name: Annotated[str, typer.Argument()], store: StorePath = None, as_json: AsJson = False
 ) -> None:
     """Revoke a key. It holds at once, in a running service too."""
-    with open_store(store) as verifier, verifier.admin.writing() as records:
-        records.api_keys.revoke(name)
+    with open_store(store) as verifier:
+        verifier.admin.revoke_key(name)
     report(as_json, {"outcome": "revoked", "name": name}, f"Revoked {name}")

@@ -10,6 +10,7 @@ from irislatch.core.errors import CaptureRejected, Eye, Reason
 from irislatch.core.template import Template
 from irislatch.vision.interference import Interference
 from irislatch.vision.quality import Quality
+from irislatch.vision.sides import may_be
 
 
 class Stages(NamedTuple):
@@ -53,6 +54,6 @@ def best_of(captures: Iterable[Capture], label: Eye = "unknown") -> Capture:
     """Given a label, the best that can be of that eye, or else `no_eye`."""
     if label == "unknown":
         return max(captures, key=lambda each: each.score)
-    fit = [each for each in captures if each.eye in (label, "unknown") and not each.is_side_unclear]
+    fit = [each for each in captures if may_be(each.eye, label) and not each.is_side_unclear]
     missing = Capture(label, "no_eye")
     return max(fit, key=lambda each: (each.eye == label, each.score), default=missing)

@@ -1,8 +1,8 @@
 """Enroll everyone in a manifest or a folder."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from irislatch.core.decision import Enrollment
@@ -10,10 +10,9 @@ from irislatch.core.errors import CaptureRejected, Eye, IrisError
 from irislatch.core.parallel import on_all_cores
 from irislatch.datasets.manifest import Sample
 from irislatch.encoding.encoder import Encoder
-from irislatch.identity.enrollment import Terms
-from irislatch.identity.eyes_to_enroll import MAX_CAPTURES, Captures, agreeing, probes_of
+from irislatch.identity.agreement import group_by_eye, majority
+from irislatch.identity.eyes_to_enroll import MAX_CAPTURES, EyesToEnroll, probes_of
 from irislatch.identity.probe import Probe, views_of
-from irislatch.identity.verifier import Verifier
 
 BATCH = 16  # images in one transaction, for which other programs' writes wait
 
@@ -45,22 +44,29 @@ class _Prepared(NamedTuple):
     failures: list[Failure]
 
 
-def enroll_all(verifier: Verifier, samples: Sequence[Sample], terms: Terms) -> Iterator[EyeResult]:
+EnrollBatch = Callable[[list[tuple[str, EyesToEnroll]]], list[Enrollment | IrisError]]
+
+
+def enroll_all(
+    encoder: Encoder, samples: Sequence[Sample], enroll_batch: EnrollBatch
+) -> Iterator[EyeResult]:
     """Each eye stands or falls alone. A poor image is left out; its eye need not be."""
-    encoder = verifier.encoder
-    terms = replace(terms, amend=False)  # a repeat must not undo a later amendment
     batches = on_all_cores(lambda eyes: [_prepare(encoder, eye) for eye in eyes], _batches(samples))
     for batch in batches:
         usable = [
-            (each.subject, Captures({each.eye: each.probes})) for each in batch if each.probes
+            (each.subject, EyesToEnroll({each.eye: each.probes})) for each in batch if each.probes
         ]
-        outcomes = iter(verifier.desk.enroll_each(usable, terms) if usable else ())
-        for subject, eye, images, probes, failures in batch:
-            outcome = next(outcomes) if probes else None
-            if isinstance(outcome, IrisError):
-                failures.append(Failure(subject, eye, None, str(outcome)))
-            added = outcome.added if isinstance(outcome, Enrollment) else None
-            yield EyeResult(images, added, failures)
+        outcomes = iter(enroll_batch(usable) if usable else ())
+        for each in batch:
+            yield _result(each, next(outcomes) if each.probes else None)
+
+
+def _result(eye: _Prepared, outcome: Enrollment | IrisError | None) -> EyeResult:
+    if isinstance(outcome, Enrollment):
+        return EyeResult(eye.images, outcome.added, eye.failures)
+    if outcome is not None:
+        eye.failures.append(Failure(eye.subject, eye.eye, None, str(outcome)))
+    return EyeResult(eye.images, None, eye.failures)
 
 
 def _batches(samples: Sequence[Sample]) -> Iterator[list[list[Sample]]]:
@@ -79,7 +85,8 @@ def _batches(samples: Sequence[Sample]) -> Iterator[list[list[Sample]]]:
 
 def _prepare(encoder: Encoder, images: list[Sample]) -> _Prepared:
     subject, eye = images[0].identity
-    probes, failures = list[Probe](), list[Failure]()
+    probes: list[Probe] = []
+    failures: list[Failure] = []
     for sample in images:
         try:
             if len(probes) == MAX_CAPTURES:
@@ -93,11 +100,9 @@ def _prepare(encoder: Encoder, images: list[Sample]) -> _Prepared:
         except IrisError as error:
             failures.append(Failure(subject, eye, str(sample.path), str(error)))
 
-    # With no majority, nobody can say which of the images show the right person.
-    groups = (agreeing(encoder, probes, first) for first in probes)
-    majority = next((group for group in groups if 2 * len(group) > len(probes)), [])
+    agreed = majority(group_by_eye(encoder, probes))
     stray = "it does not match the other images of this eye"
-    failures += [Failure(subject, eye, each.name, stray) for each in probes if each not in majority]
-    if majority:
-        views_of(majority, encoder)  # encodes the mirror here, and not under the store's lock
-    return _Prepared(subject, eye, len(images), majority, failures)
+    failures += [Failure(subject, eye, each.name, stray) for each in probes if each not in agreed]
+    if agreed:
+        views_of(agreed, encoder)  # encodes the mirror here, and not under the store's lock
+    return _Prepared(subject, eye, len(images), agreed, failures)

@@ -1,97 +1,155 @@
-"""From probes and a store's records to a decision."""
+"""From probes and what is enrolled to a decision. Nothing here writes."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from irislatch.core.decision import Decision, identified, search_fmr, verification_fmr
-from irislatch.core.errors import ADVICE
-from irislatch.identity.probe import Encoders, Probe
-from irislatch.matching.gallery import Gallery
+from irislatch.core.errors import ADVICE, Reason
+from irislatch.encoding.stages import Capture
+from irislatch.identity.probe import Encoders, Probe, Probes
 from irislatch.matching.pair import compare
+from irislatch.store.index import Galleries
 from irislatch.store.people import Iris, Person
 from irislatch.store.records import Records
-from irislatch.store.schema import new_id
-
-STRONG_FMR = 1e-10  # a match must be this sure to become a template
 
 
-class Finding(NamedTuple):
-    decision: Decision
-    person: Person | None = None
-    nearest: tuple[Probe, Iris] | None = None
+class Match(NamedTuple):
+    person: Person
+    probe: Probe
+    iris: Iris
 
 
 @dataclass(frozen=True)
-class Judge:
+class Finding:
+    decision: Decision  # by the distances alone
+    person: Person | None = None  # whom the audit log names
+    match: Match | None = None
+    doubt: Reason | None = None  # why even the owner may have missed
+
+    @property
+    def answer(self) -> Decision:
+        """Where an owner may fail, a miss is no verdict. This tells nothing of who is enrolled."""
+        missed = self.decision
+        if self.doubt and missed.outcome == "no_match" and not missed.reason:
+            retry = Decision.retry(self.doubt, missed.subject)
+            return replace(retry, missing_eye=missed.missing_eye)
+        return self.decision
+
+    def as_for_an_unknown_id(self) -> "Finding":
+        """Too little overlap would give away that someone has this ID."""
+        if self.decision.reason != "too_little_overlap":
+            return self
+        missed = replace(self.decision, outcome="no_match", reason=None, advice=None)
+        return replace(self, decision=missed)
+
+
+def decide(
+    probes: Probes,
+    subject: str | None,
+    records: Records,
+    encoders: Encoders,
+    galleries: Galleries,
+    fmr: float,
+) -> Finding:
+    """Verify the subject, or with None identify in the galleries."""
+    person = records.people.find(subject) if subject else None
+    if not probes.usable:
+        return Finding(Decision.retry(probes.flaw, subject), person)
+
+    comparison = _Comparison(probes, records, encoders, fmr)
+    if subject is None:
+        finding = comparison.identify(galleries)
+    elif person is None:
+        finding = Finding(Decision("no_match", subject))
+    else:
+        finding = comparison.verify(person)
+    decision = replace(finding.decision, missing_eye=probes.missing_eye)
+    return replace(finding, decision=decision, doubt=probes.doubt)
+
+
+def compare_captures(first: Capture, second: Capture, threshold: float) -> Decision:
+    """With no store behind it. As in a verification, one must be as good as an enrollment."""
+    poorer, better = sorted([first, second], key=lambda each: not each.flaw(to_enroll=True))
+    if flaw := poorer.flaw() or better.flaw(to_enroll=True):
+        return Decision.retry(flaw)
+    distance = compare(poorer.stages.template, better.stages.template).distance
+    if distance == math.inf:
+        return Decision.retry("too_little_overlap")
+    doubt = poorer.stages.doubt or better.stages.doubt
+    return Finding(Decision.of(distance, threshold), doubt=doubt).answer
+
+
+@dataclass(frozen=True)
+class _Comparison:
+    probes: Probes
     records: Records
     encoders: Encoders
-    probes: Sequence[Probe]  # usable ones
     fmr: float
-    chances: int  # eyes times frames that the attempt may use; each takes its share of the rate
 
     def verify(self, person: Person) -> Finding:
         irises = self.records.people.irises(person)
         return self._against(person, irises, verification_fmr(self.fmr, len(irises)))
 
-    def identify(self, galleries: Mapping[str, Gallery]) -> Finding:
+    def identify(self, galleries: Galleries) -> Finding:
         size = sum(map(len, galleries.values()))
-        passing, nearest = set[object](), list[Decision]()
+        passing: set[Hashable] = set()
+        nearest: list[Decision] = []
         for code_id, gallery in galleries.items():
-            encoder = self.encoders[code_id]
-            threshold = encoder.threshold(search_fmr(self.fmr, size) / self.chances)
-            for probe in self.probes:
-                found = gallery.search(probe.template(encoder), top=2, within=threshold)
-                passing.update(identified(found, threshold))
-                nearest += [Decision.of(each.distance, threshold) for each in found[:1]]
+            threshold = self._threshold(code_id, search_fmr(self.fmr, size))
+            for probe in self.probes.usable:
+                template = probe.template(self.encoders[code_id])
+                if found := gallery.search(template, top=2, within=threshold):
+                    passing.update(identified(found, threshold))
+                    nearest.append(Decision.of(found[0].distance, threshold))
         if len(passing) > 1:
             return Finding(Decision.retry("ambiguous"))
-        if passing and (person := self.records.people.by_number(passing.pop())):
-            irises = self.records.people.irises(person)
-            finding = self._against(person, irises, search_fmr(self.fmr, size, len(irises)))
-            if finding.decision:
-                return finding
-            unnamed = replace(finding.decision, subject=None)
-            return finding._replace(decision=unnamed, person=person if unnamed.reason else None)
+        if passing:
+            return self._confirm(passing.pop(), size)
         if nearest:
             return Finding(min(nearest, key=lambda decision: decision.margin))
         return Finding(Decision.retry("too_little_overlap") if size else Decision("no_match"))
 
-    def move_on(self, person: Person, probe: Probe, iris: Iris) -> None:
-        """After a strong match in a retiring code, keep this eye in the current one too."""
-        people, bundles = self.records.people, self.records.bundles
-        old = iris.template.format.id
-        new = bundles.current() or old
-        if not bundles.kept()[old].retiring or (iris.eye, new) in people.eyes(person):
-            return
-        stages = probe.stages(self.encoders[new])
-        strong = self.encoders[old].threshold(STRONG_FMR / self.chances)
-        # The frame that is stored must be that sure by itself, and not only in an average.
-        frame = probe.stages(self.encoders[old]).template
-        is_strong = Decision.of(compare(frame, iris.template).distance, strong)
-        if is_strong and not stages.quality.flaw(to_enroll=True):
-            people.add_irises(person, [Iris(new_id(), iris.eye, stages.template)])
-            self.records.audit.record("upgrade", person, detail=f"{iris.eye} eye, to code {new}")
+    def _confirm(self, number: Hashable, gallery_size: int) -> Finding:
+        """The one who passed the search must also pass as in a verification."""
+        person = self.records.people.by_number(number)
+        if person is None:  # erased since a preview's galleries were loaded
+            return Finding(Decision("no_match"))
+        irises = self.records.people.irises(person)
+        finding = self._against(person, irises, search_fmr(self.fmr, gallery_size, len(irises)))
+        if finding.match:
+            return finding
+        unnamed = replace(finding.decision, subject=None)
+        return Finding(unnamed, person if unnamed.reason else None)
 
     def _against(self, person: Person, irises: list[Iris], fmr: float) -> Finding:
-        subject, expiry = person.details.subject, person.details.expires_at
+        subject = person.details.subject
         findings = []
         for iris in irises:
-            threshold = self.encoders[iris.template.format.id].threshold(fmr / self.chances)
-            for probe in self.probes:
+            threshold = self._threshold(iris.template.format.id, fmr)
+            for probe in self.probes.usable:
                 distance = probe.distance_to(iris.template, self.encoders)
                 decision = Decision.of(distance, threshold, subject)
-                findings.append(Finding(decision, person, (probe, iris)))
-        nothing = Finding(Decision("no_match", subject), person)
-        best = min(findings, key=lambda each: each.decision.margin, default=nothing)
-        if not best.decision and any(each.decision.distance == math.inf for each in findings):
+                match = Match(person, probe, iris) if decision else None
+                findings.append(Finding(decision, person, match))
+        if not findings:
+            return Finding(Decision("no_match", subject), person)
+        best = min(findings, key=lambda each: each.decision.margin)
+        if best.match:
+            refusal = self._refusal_by_expiry(person)  # only the person themselves learns of it
+            return best if refusal is None else Finding(refusal, person)
+        if any(each.decision.distance == math.inf for each in findings):
             return Finding(Decision.retry("too_little_overlap", subject), person)
-        # Only the person themselves learns of an expiry.
-        if best.decision and self.records.clock.has_passed(expiry):
-            return Finding(
-                Decision("no_match", subject, reason="expired", advice=ADVICE["expired"]), person
-            )
-        if best.decision and expiry is not None and self.records.clock.state == "behind":
-            return Finding(Decision.retry("clock_wrong", subject), person)
         return best
+
+    def _refusal_by_expiry(self, person: Person) -> Decision | None:
+        details, clock = person.details, self.records.clock
+        if clock.has_passed(details.expires_at):
+            return Decision("no_match", details.subject, reason="expired", advice=ADVICE["expired"])
+        if details.expires_at is not None and clock.state == "behind":
+            return Decision.retry("clock_wrong", details.subject)
+        return None
+
+    def _threshold(self, code_id: str, fmr: float) -> float:
+        return self.encoders[code_id].threshold(fmr / self.probes.chances)

@@ -6,23 +6,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from irislatch.core.decision import Decision, Refusal
+from irislatch.core.decision import Refusal
 from irislatch.core.errors import ADVICE, CaptureRejected, Eye, IrisError, Reason
-from irislatch.core.template import Template
 from irislatch.datasets.folders import image_files
 from irislatch.datasets.manifest import EYES
 from irislatch.encoding.encoder import Encoder
+from irislatch.identity.agreement import group_by_eye
 from irislatch.identity.probe import Probe
-from irislatch.matching.pair import compare
 from irislatch.vision.images import ImageSource, name_of
+from irislatch.vision.sides import may_be
 
 MAX_CAPTURES = 32  # of one eye
 
 Images = ImageSource | Iterable[ImageSource]
 
 
-class Captures(NamedTuple):
-    eyes: dict[Eye, list[Probe]]
+class EyesToEnroll(NamedTuple):
+    probes: dict[Eye, list[Probe]]
     refused: tuple[Refusal, ...] = ()
 
 
@@ -34,12 +34,13 @@ def eye_label(eye: str | None) -> Eye:
     return EYES[eye.strip().lower()]
 
 
-def read_captures(encoder: Encoder, images: Images | Mapping[str, Images], eye: Eye) -> Captures:
+def read_eyes(encoder: Encoder, images: Images | Mapping[str, Images], eye: Eye) -> EyesToEnroll:
     """Each eye stands or falls as a whole. Raises CaptureRejected if none stands."""
     if isinstance(images, Mapping) and eye != "unknown":
         raise IrisError("Give either an eye, or images by eye")
     by_eye: dict[Eye, list[Probe]] = {}
-    for label, sources in images.items() if isinstance(images, Mapping) else [(eye, images)]:
+    labeled = images.items() if isinstance(images, Mapping) else [(eye, images)]
+    for label, sources in labeled:
         for number, source in enumerate(_as_list(sources), 1):
             for side, probe in probes_of(encoder, source, eye_label(label), f"image {number}"):
                 by_eye.setdefault(side, []).append(probe)
@@ -52,40 +53,28 @@ def read_captures(encoder: Encoder, images: Images | Mapping[str, Images], eye: 
         if flaw := stray.capture.flaw(to_enroll=True):
             raise CaptureRejected(flaw, stray.name)
         raise IrisError(f"Say which eye {stray.name} shows, as the other images are labeled")
-    return vetted(encoder, by_eye)
+    return fit_to_enroll(encoder, by_eye)
 
 
 def probes_of(
     encoder: Encoder, source: ImageSource, eye: Eye, name: str
 ) -> list[tuple[Eye, Probe]]:
     """The image's own labels count. Of two eyes, `eye` picks one."""
-    name, captures = name_of(source) or name, list(encoder.captures(source))
-    wanted = [each for each in captures if "unknown" in (eye, each.eye) or eye == each.eye]
+    name = name_of(source) or name
+    captures = list(encoder.captures(source))
+    wanted = [each for each in captures if may_be(each.eye, eye)]
     if not wanted:
         raise IrisError(f"{name} is labeled as the {captures[0].eye} eye, not the {eye}")
     return [(each.eye if eye == "unknown" else eye, Probe(each, name)) for each in wanted]
 
 
-def vetted(encoder: Encoder, by_eye: Mapping[Eye, list[Probe]]) -> Captures:
-    refused = tuple(filter(None, (_refusal(encoder, *each) for each in by_eye.items())))
+def fit_to_enroll(encoder: Encoder, by_eye: Mapping[Eye, list[Probe]]) -> EyesToEnroll:
+    refusals = (_refusal(encoder, eye, probes) for eye, probes in by_eye.items())
+    refused = tuple(filter(None, refusals))
     if len(refused) == len(by_eye):
         raise CaptureRejected(refused[0].reason, refused[0].image)
     failed = {each.eye for each in refused}
-    return Captures({eye: by_eye[eye] for eye in by_eye if eye not in failed}, refused)
-
-
-def same_eye(encoder: Encoder, template: Template, other: Template) -> bool:
-    return bool(Decision.of(compare(template, other).distance, encoder.threshold()))
-
-
-def agreeing(encoder: Encoder, probes: list[Probe], first: Probe) -> list[Probe]:
-    """Those that match `first`. Two poor captures may agree only through a third."""
-    group = [first]
-    for member in group:
-        template = member.template(encoder)
-        others = [each for each in probes if each not in group]
-        group += [each for each in others if same_eye(encoder, template, each.template(encoder))]
-    return group
+    return EyesToEnroll({eye: by_eye[eye] for eye in by_eye if eye not in failed}, refused)
 
 
 def _refusal(encoder: Encoder, eye: Eye, probes: list[Probe]) -> Refusal | None:
@@ -99,11 +88,12 @@ def _refusal(encoder: Encoder, eye: Eye, probes: list[Probe]) -> Refusal | None:
     for probe in probes:
         if flaw := probe.capture.flaw(to_enroll=True):
             return refusal(flaw, probe.name)
-    group = agreeing(encoder, probes, probes[0])
-    strays = [f"{probes[0].name} and {probe.name}" for probe in probes if probe not in group]
-    if strays and unclear:
+    groups = group_by_eye(encoder, probes)
+    if len(groups) == 1:
+        return None
+    if unclear:
         return refusal("side_unclear", unclear[0].name)
-    return refusal("captures_disagree", strays[0]) if strays else None
+    return refusal("captures_disagree", f"{groups[0][0].name} and {groups[1][0].name}")
 
 
 def _as_list(images: Any) -> list[Any]:
@@ -119,7 +109,8 @@ def _as_list(images: Any) -> list[Any]:
 
 def _files_of(source: Any) -> Sequence[Any]:
     """A folder stands for the images in it."""
-    if not ((name := name_of(source)) and Path(name).is_dir()):
+    name = name_of(source)
+    if not name or not Path(name).is_dir():
         return [source]
     if not (files := image_files(Path(name), "*")):
         raise IrisError(f"No images in {name}: looked in the folder itself")

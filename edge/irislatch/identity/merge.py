@@ -1,17 +1,19 @@
 """Take another store's enrollments and erasures into this one, in any order, to the same end."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import product
 
-from irislatch.core.errors import EnrollmentConflict, IrisError
+from irislatch.core.errors import EnrollmentConflict, Eye, IrisError
 from irislatch.core.template import CodeFormat, Template
 from irislatch.encoding.encoder import Encoder
-from irislatch.identity.encoder_cache import Workbench
-from irislatch.identity.enrollment import other_owner
-from irislatch.identity.eyes_to_enroll import same_eye
+from irislatch.identity.agreement import same_eye
+from irislatch.identity.duplicates import other_owner
+from irislatch.identity.encoder_cache import EncoderCache
 from irislatch.inference.bundle import Bundle
-from irislatch.matching.gallery import Gallery
+from irislatch.store.index import Galleries
 from irislatch.store.people import Details, Iris, Person, Tombstone
 from irislatch.store.records import Records
 from irislatch.store.transfer import Enrolled, Origin, Part, position, set_peer_revision
@@ -46,8 +48,8 @@ class MergeReport:
 @dataclass(frozen=True)
 class Merger:
     records: Records
-    bench: Workbench
-    galleries: Mapping[str, Gallery]
+    encoders: EncoderCache
+    galleries: Galleries
     report: MergeReport = field(default_factory=MergeReport)
     formats: dict[str, CodeFormat] = field(default_factory=dict)  # ours, by code ID
     mismatches: dict[str, str] = field(default_factory=dict)  # how their code differs, by its ID
@@ -59,7 +61,7 @@ class Merger:
             if part.bundle:
                 self._take_bundle(Bundle.read(part.bundle.__getitem__, "the import"))
             for tombstone in map(Tombstone._make, part.tombstones):
-                if self.records.people.bury(tombstone):
+                if self.records.people.add_tombstone(tombstone):
                     self.records.audit.record("erase", detail=tombstone.id.hex())
                     self.report.erased += 1
             for enrolled in part.people:
@@ -94,7 +96,7 @@ class Merger:
 
     def _take(self, theirs: Enrolled, event: str) -> None:
         people = self.records.people
-        if people.is_buried(theirs.enrollment):
+        if people.has_tombstone(theirs.enrollment):
             return
         person = people.find(theirs.details.subject)
         if person and person.enrollment != theirs.enrollment:
@@ -103,17 +105,19 @@ class Merger:
         new = [
             Iris(id, eye, Template.from_bytes(data))
             for id, eye, data in theirs.irises
-            if all(id != iris.id for iris in own) and not people.is_buried(id)
+            if all(id != iris.id for iris in own) and not people.has_tombstone(id)
         ]
         for iris in new:
             self._require_our_code(iris.template.format)
         self._require_consistent(theirs, person, own, new)
-        is_newer = person and _rank(theirs.details) > _rank(person.details)
-        self.report.added += not person
-        self.report.updated += bool(person and (new or is_newer))
-        if person and is_newer:
+        if person is None:
+            person = people.add(theirs.details, theirs.enrollment)
+            self.report.added += 1
+        elif _rank(theirs.details) > _rank(person.details):
             people.update(person, theirs.details)
-        person = person or people.add(theirs.details, theirs.enrollment)
+            self.report.updated += 1
+        elif new:
+            self.report.updated += 1
         people.add_irises(person, new)
         if theirs.last_used:
             people.mark_used(person, theirs.last_used)
@@ -125,15 +129,13 @@ class Merger:
     ) -> None:
         if not new or not self.galleries:
             return
-        encoders = self.bench.encoders(self.records)
+        encoders = self.encoders.by_code(self.records)
         shared = {id for id, _, _ in theirs.irises}
         # What both stores have was checked where it was enrolled; what only this one has was not.
-        for code_id, eye in {(iris.template.format.id, iris.eye) for iris in new}:
-            ours, others = (
-                [i.template for i in each if (i.template.format.id, i.eye) == (code_id, eye)]
-                for each in ([iris for iris in own if iris.id not in shared], new)
-            )
-            if ours and not any(same_eye(encoders[code_id], a, b) for a in ours for b in others):
+        only_ours = _by_code_and_eye(iris for iris in own if iris.id not in shared)
+        for (code_id, eye), others in _by_code_and_eye(new).items():
+            pairs = list(product(only_ours[code_id, eye], others))
+            if pairs and not any(same_eye(encoders[code_id], *pair) for pair in pairs):
                 raise EnrollmentConflict(f"a different {eye} eye was enrolled here; replace one")
 
         def views(encoder: Encoder) -> list[Template]:
@@ -151,6 +153,13 @@ class Merger:
             self.report.missing_since = known
         elif not self.report.conflicts:
             set_peer_revision(self.records, origin.store, max(origin.revision, known))
+
+
+def _by_code_and_eye(irises: Iterable[Iris]) -> defaultdict[tuple[str, Eye], list[Template]]:
+    templates = defaultdict(list)
+    for iris in irises:
+        templates[iris.template.format.id, iris.eye].append(iris.template)
+    return templates
 
 
 def _rank(details: Details) -> tuple[int, float, str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from irislatch.core.errors import Reason
+from irislatch.core.errors import Eye, Reason
 from irislatch.core.template import Template
 from irislatch.encoding.averaging import average
 from irislatch.encoding.encoder import Encoder
@@ -15,7 +15,8 @@ Encoders = Mapping[str, Encoder]  # by code ID
 
 class Probe:
     def __init__(self, capture: Capture, name: str | None = None) -> None:
-        self.capture, self.name = capture, name
+        self.capture = capture
+        self.name = name
         self._stages: dict[str, Stages] = {}
         self._mirrored: dict[str, Template] = {}
         if isinstance(capture.found, Stages):
@@ -65,6 +66,32 @@ class AveragedProbe(Probe):
             others = [each.stages(encoder) for each in self._others]
             self._averages[encoder.code_id] = average(encoder, self.stages(encoder), others)
         return self._averages[encoder.code_id]
+
+
+class Probes:
+    """The eyes of one image or frame, on which one decision rests."""
+
+    def __init__(self, eyes: Sequence[Probe], chances: int = 1) -> None:
+        """`chances` is how many eyes the whole attempt may try. They share the false match rate."""
+        self.eyes = eyes
+        self.usable = [probe for probe in eyes if not probe.capture.flaw()]
+        self.chances = max(chances, len(self.usable))
+
+    @property
+    def flaw(self) -> Reason:
+        """Why none is usable."""
+        return self.eyes[0].capture.flaw() or "no_eye"
+
+    @property
+    def missing_eye(self) -> Eye | None:
+        seen = {"unknown", *(probe.capture.eye for probe in self.usable)}
+        return next((each.capture.eye for each in self.eyes if each.capture.eye not in seen), None)
+
+    @property
+    def doubt(self) -> Reason | None:
+        """Why even an owner may not match, with any of them."""
+        doubts = [probe.capture.stages.doubt for probe in self.usable]
+        return doubts[0] if all(doubts) else None
 
 
 def views_of(probes: Sequence[Probe], encoder: Encoder) -> list[Template]:

@@ -1,23 +1,35 @@
-"""Enroll people, and decide who is at the camera."""
+"""The one way in: Python, the commands, the service and the kiosk all enroll and decide here.
+
+A public method normalizes the subject's ID. All that it calls takes the ID as it is.
+"""
 
 import copy
 import os
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 
 from irislatch.core.decision import DEFAULT_FMR, Decision, Enrollment
+from irislatch.core.errors import IrisError, LockedOut
 from irislatch.core.subject import Consent, Expiry, Subject, normalize
+from irislatch.datasets.manifest import Sample
 from irislatch.encoding.encoder import Encoder
+from irislatch.identity import bulk
 from irislatch.identity.admin import Admin
-from irislatch.identity.desk import Desk
-from irislatch.identity.encoder_cache import Workbench
-from irislatch.identity.enrollment import Terms
-from irislatch.identity.eyes_to_enroll import Images, eye_label, read_captures
+from irislatch.identity.decide import compare_captures, decide
+from irislatch.identity.encoder_cache import EncoderCache
+from irislatch.identity.enrollment import Enroller
+from irislatch.identity.eyes_to_enroll import EyesToEnroll, Images, eye_label, read_eyes
+from irislatch.identity.live_source import LiveSource
+from irislatch.identity.options import EnrollOptions
+from irislatch.identity.probe import Probe, Probes
+from irislatch.identity.template_upgrade import upgrade_template
 from irislatch.inference.bundle import BundleSource
 from irislatch.matching.gallery import EXACT_UP_TO, Gallery
 from irislatch.store.file import Store
-from irislatch.store.index import Index
+from irislatch.store.index import Galleries, Index
+from irislatch.store.key import BrokenSeal
+from irislatch.store.records import Records
 from irislatch.synthetic.eyes import Shot, render_eye
 from irislatch.vision.images import ImageSource
 
@@ -29,8 +41,8 @@ class Verifier:
 
     `fmr` is a stranger's chance of passing one verification. `bundle` chooses the networks of a
     new store. Later, "default" means the store's own, and any other stands in for its copy of that
-    code. `one_shot` suits a process that makes one
-    call: it searches a small store without loading the kernels.
+    code. `one_shot` suits a process that makes one call: it searches a small store without
+    loading the kernels.
     """
 
     def __init__(
@@ -46,10 +58,12 @@ class Verifier:
     ) -> None:
         self.store = Store(store, key_file)
         few = EXACT_UP_TO if one_shot else FEW
-        index = Index(partial(Gallery, backend=backend, compile_above=few))
+        self._index = Index(self.store, partial(Gallery, backend=backend, compile_above=few))
         new_encoder = partial(Encoder, backend=backend, precision=precision)
-        self._bench = Workbench(self.store, index, bundle, new_encoder)
-        self.desk = Desk(self._bench, fmr)
+        self._encoders = EncoderCache(bundle, new_encoder)
+        self._fmr = fmr
+        self._actor = "local"
+        self._may_be_guessing = False
 
     def __enter__(self) -> "Verifier":
         return self
@@ -58,20 +72,48 @@ class Verifier:
         self.close()
 
     def close(self) -> None:
-        self._bench.close()
+        self.store.close()
+        self._index.clear()
+        self._encoders.close()
+
+    def serving(self, actor: str) -> "Verifier":
+        """For a caller who may be guessing: failures bring delays, and no ID is given away."""
+        served = copy.copy(self)
+        served._actor = actor
+        served._may_be_guessing = True
+        return served
 
     @property
     def admin(self) -> Admin:
-        return Admin(self._bench, self.desk.actor)
+        return Admin(self.store, self._index, self._encoders, self._actor)
 
     @property
     def encoder(self) -> Encoder:
-        return self.desk.encoder
+        with self.store.reading() as records:
+            return self._current_encoder(records)
+
+    def verify(self, subject: str, image: ImageSource | LiveSource) -> Decision:
+        """Is this the subject's eye?"""
+        subject = normalize(subject)
+        with self._logging_lockouts(subject):
+            return self._decide(subject, image)
+
+    def identify(self, image: ImageSource | LiveSource) -> Decision:
+        """Whose eye is this? The threshold tightens as the store grows."""
+        return self._decide(None, image)
+
+    def compare(self, first: ImageSource, second: ImageSource) -> Decision:
+        """Do two images show the same eye? Nothing is stored."""
+        encoder = self.encoder
+        threshold = encoder.threshold(self._fmr)
+        return compare_captures(
+            encoder.best_capture(first), encoder.best_capture(second), threshold
+        )
 
     def enroll(
         self,
         subject: str,
-        images: Images | Mapping[str, Images],
+        images: Images | Mapping[str, Images] | LiveSource,
         eye: str | None = None,
         *,
         consent: Consent | str | None = None,
@@ -85,23 +127,34 @@ class Verifier:
         An eye that is already enrolled is left as it is, unless `add` or `replace` says otherwise.
         """
         subject = normalize(subject)
-        terms = Terms(consent, expires, add, replace, allow_duplicate)
-        return self.desk.enroll(subject, read_captures(self.encoder, images, eye_label(eye)), terms)
+        options = EnrollOptions(consent, expires, add, replace, allow_duplicate)
+        if isinstance(images, LiveSource):
+            eyes = images.eyes_to_enroll(self.encoder, eye_label(eye))
+        else:
+            eyes = read_eyes(self.encoder, images, eye_label(eye))
+        self._index.load()
+        with self.store.writing(self._actor) as records:
+            return self._enroller(records).enroll(subject, eyes, options)
 
-    def verify(self, subject: str, image: ImageSource) -> Decision:
-        """Is this the subject's eye?"""
-        return self.desk.decide(self.desk.probes(image), normalize(subject))
-
-    def identify(self, image: ImageSource) -> Decision:
-        """Whose eye is this? The threshold tightens as the store grows."""
-        return self.desk.decide(self.desk.probes(image), None)
+    def enroll_all(
+        self,
+        samples: Sequence[Sample],
+        *,
+        consent: Consent | str | None = None,
+        expires: Expiry | None = None,
+        add: bool = False,
+    ) -> Iterator[bulk.EyeResult]:
+        """Enroll a manifest's or a folder's samples, and yield a result for each eye."""
+        # A repeat must not undo a later amendment.
+        options = EnrollOptions(consent, expires, add, amend=False)
+        return bulk.enroll_all(self.encoder, samples, partial(self._enroll_batch, options))
 
     def subject(self, subject: str) -> Subject:
         with self.store.reading() as records:
-            return records.describe(self._bench.person(records, subject))
+            return records.describe(records.people.get(normalize(subject)))
 
     def subjects(self) -> list[Subject]:
-        with self.store.reading_at_length() as records:
+        with self.store.reading() as records:
             everyone = map(records.describe, records.people.after())
             return sorted(everyone, key=lambda each: each.subject)
 
@@ -115,10 +168,89 @@ class Verifier:
 
         warm_up()
         self.encoder.inspect(render_eye(0, Shot.random(0, (320, 240))).image)
-        self._bench.load_index()
+        self._index.load()
 
-    def serving(self, actor: str) -> "Verifier":
-        """For a caller who may be guessing: failures bring delays, and no ID is given away."""
-        guarded = copy.copy(self)
-        guarded.desk = replace(self.desk, actor=actor, is_guarded=True)
-        return guarded
+    def _decide(self, subject: str | None, source: ImageSource | LiveSource) -> Decision:
+        """Verify the subject, or with None identify."""
+        with self.store.reading() as records:
+            self._check_claim(records, subject)  # refuse now, before anyone stands at the camera
+            encoder = self._current_encoder(records)
+        galleries = {} if subject else self._index.load()
+
+        if isinstance(source, LiveSource):
+            probes = source.probes(encoder, partial(self._preview, subject, galleries))
+            if probes is None:
+                return Decision.retry("no_eye", subject)
+        else:
+            probes = Probes([Probe(each) for each in encoder.captures(source)])
+
+        with self.store.writing(self._actor) as records:
+            self._check_claim(records, subject)  # again: racing attempts must not all get a chance
+            encoders = self._encoders.by_code(records)
+            galleries = {} if subject else self._index.galleries(records)
+            finding = decide(probes, subject, records, encoders, galleries, self._fmr)
+            if subject and self._may_be_guessing:
+                finding = finding.as_for_an_unknown_id()
+                if finding.decision.outcome == "no_match":
+                    records.lockouts.fail(subject)
+            answer = finding.answer
+            event = "verify" if subject else "identify"
+            records.audit.record(event, finding.person, answer.outcome, answer.reason or "")
+            if match := finding.match:
+                records.lockouts.clear(match.person.details.subject)
+                records.people.mark_used(match.person, records.clock.best_guess)
+                upgrade_template(records, encoders, match, probes.chances)
+        return answer
+
+    def _preview(self, subject: str | None, galleries: Galleries, probes: Probes) -> Decision:
+        """A comparison off the record, to choose among a camera's frames."""
+        with self.store.reading() as records:
+            encoders = self._encoders.by_code(records)
+            finding = decide(probes, subject, records, encoders, galleries, self._fmr)
+        return finding.decision
+
+    def _current_encoder(self, records: Records) -> Encoder:
+        encoder = self._encoders.current(records)
+        encoder.threshold(self._fmr)  # refuses a rate that it has no threshold for
+        return encoder
+
+    def _check_claim(self, records: Records, subject: str | None) -> None:
+        """Raises LockedOut to a caller who may be guessing, and UnknownSubject to any other."""
+        if subject and self._may_be_guessing:
+            records.lockouts.require_open(subject)
+        elif subject:
+            records.people.get(subject)
+
+    @contextmanager
+    def _logging_lockouts(self, subject: str) -> Iterator[None]:
+        try:
+            yield
+        except LockedOut:
+            with self.store.writing(self._actor) as records:
+                records.audit.record("verify", records.people.find(subject), "locked")
+            raise
+
+    def _enroll_batch(
+        self, options: EnrollOptions, people: Iterable[tuple[str, EyesToEnroll]]
+    ) -> list[Enrollment | IrisError]:
+        """With one sync to disk for all. Each is checked against those before it."""
+        results: list[Enrollment | IrisError] = []
+        self._index.load()
+        with self.store.writing(self._actor, undo=self._index.clear) as records:
+            for subject, eyes in people:
+                enroller = self._enroller(records)
+                try:
+                    with records.savepoint():
+                        results.append(enroller.enroll(subject, eyes, options))
+                except BrokenSeal:
+                    raise  # the store's fault, and not this person's
+                except IrisError as error:
+                    results.append(error)
+        return results
+
+    def _enroller(self, records: Records) -> Enroller:
+        galleries = self._index.galleries(records)
+        encoder = self._encoders.current(records)
+        if not records.bundles.current():
+            records.bundles.keep(encoder.bundle)
+        return Enroller(records, encoder, self._encoders.by_code(records), galleries)

@@ -1,107 +1,126 @@
-"""One person's stay in front of the camera, as one decision or one enrollment."""
+"""From one visitor's frames to the probes of one decision, or to one enrollment."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from typing import NamedTuple
 
-from irislatch.core.decision import Decision
 from irislatch.core.errors import CaptureRejected, Eye
 from irislatch.encoding.encoder import Encoder
-from irislatch.identity.desk import Desk
-from irislatch.identity.eyes_to_enroll import Captures, vetted
-from irislatch.identity.probe import Probe
+from irislatch.identity.eyes_to_enroll import EyesToEnroll, fit_to_enroll
+from irislatch.identity.live_source import LiveSource, Preview
+from irislatch.identity.probe import Probe, Probes
 from irislatch.kiosk.frames import CHANCES, KEPT_FRAMES, frames_to_enroll, with_earlier
-from irislatch.kiosk.tracker import Glimpse
+from irislatch.kiosk.tracker import TrackedFrame, Visitor
+from irislatch.vision.sides import may_be
 
-SURE_FRAMES, SURE_MARGIN = 3, 0.06  # so many frames this far past the threshold are a stranger's
+DECISION_SECONDS = 6
+ENROLLMENT_SECONDS = 15
 SPACING = 0.15  # seconds; frames any nearer tell nothing new
-ATTEMPT_SECONDS, ENROLLMENT_SECONDS = 6, 15
+# So many frames this far past the threshold are a stranger's.
+SURE_FRAMES = 3
+SURE_MARGIN = 0.06
 SEEN_FRAMES = 5  # of each eye, for an enrollment
 
-OnProgress = Callable[[Mapping[Eye, list[Probe]]], None]
+# Takes a turn at the camera, and waits for someone to come.
+Watch = Callable[["Attempt", Encoder], AbstractContextManager[Visitor | None]]
 
 
-class Verdict(NamedTuple):
-    decision: Decision
-    seen_at: float | None = None  # of the last frame that was compared, if any was
+class EyeProgress(NamedTuple):
+    done: float  # from 0 to 1
+    quality: int
 
 
-def decide_live(desk: Desk, glimpses: Iterable[Glimpse], subject: str | None) -> Verdict:
-    """If nobody comes, nothing is recorded."""
-    encoder, best, hint, seen_at = desk.encoder, list[Probe](), None, None
-    compared, far_frames, next_look = list[Probe](), 0, -math.inf
-    for glimpse in one_presence(glimpses, ATTEMPT_SECONDS):
-        hint = glimpse.flaw if glimpse.eyes else hint
-        if glimpse.flaw or glimpse.frame.taken < next_look:
-            continue
-        eyes = glimpse.probes(encoder)
-        usable = [probe for probe in eyes if not probe.capture.flaw()]
-        if len(compared) + len(usable) > CHANCES:
-            break
-        probes = [with_earlier(probe, compared) for probe in eyes]
-        compared, best = compared + usable, max(best, probes, key=_best_score)
-        if not usable:
-            continue
-        seen_at = glimpse.frame.taken
-        if guess := desk.peek(probes, subject, CHANCES):
-            best = probes
-            break
-        is_far = guess.outcome == "no_match" and guess.margin > SURE_MARGIN
-        if (far_frames := far_frames + is_far) == SURE_FRAMES:
-            break
-        next_look = seen_at + (0 if is_far else SPACING)
-    if not (best or hint):
-        return Verdict(Decision.retry("no_eye", subject))
-    probes = best or [Probe.failed(hint or "no_eye")]
-    return Verdict(desk.decide(probes, subject, CHANCES), seen_at)
+class Attempt(LiveSource):
+    def __init__(self, watch: Watch) -> None:
+        self._watch = watch
+        self.compared_at: float | None = None  # when the last compared frame was taken
+        self.progress: dict[Eye, EyeProgress] = {}
 
+    def probes(self, encoder: Encoder, preview: Preview) -> Probes | None:
+        with self._watch(self, encoder) as visitor:
+            if visitor is None:
+                return None
+            eyes = self._best_eyes(visitor.good_frames(DECISION_SECONDS), encoder, preview)
+            visitor.is_answered = self.compared_at is not None
+        return Probes(eyes or [Probe.failed(visitor.flaw or "no_eye")], CHANCES)
 
-def capture_live(
-    encoder: Encoder, glimpses: Iterable[Glimpse], eye: Eye, report: OnProgress
-) -> Captures:
-    """The best few frames of each eye. With two in view, `eye` picks one."""
-    good: dict[Eye, list[Probe]] = {}
-    poor, next_look, hint = dict[Eye, Probe](), -math.inf, None
-    for glimpse in one_presence(glimpses, ENROLLMENT_SECONDS):
-        hint = glimpse.flaw if glimpse.eyes else hint
-        if glimpse.flaw or glimpse.frame.taken < next_look:
-            continue
-        next_look = glimpse.frame.taken + SPACING
-        for probe in glimpse.probes(encoder):
-            side = probe.capture.eye if eye == "unknown" else eye
-            if probe.capture.eye in (side, "unknown"):
-                frames = good.setdefault(side, [])
+    def eyes_to_enroll(self, encoder: Encoder, eye: Eye) -> EyesToEnroll:
+        with self._watch(self, encoder) as visitor:
+            if visitor is None:
+                raise CaptureRejected("no_eye")
+            by_eye = self._collect(visitor, encoder, eye)
+        if not by_eye:
+            raise CaptureRejected(visitor.flaw or "no_eye")
+        return fit_to_enroll(encoder, by_eye)
+
+    def _best_eyes(
+        self, frames: Iterable[TrackedFrame], encoder: Encoder, preview: Preview
+    ) -> list[Probe]:
+        """Those of the first frame that matches; or else of the best one."""
+        best: list[Probe] = []
+        compared: list[Probe] = []
+        far_frames = 0
+        next_look = -math.inf
+        for tracked in frames:
+            if tracked.frame.taken < next_look:
+                continue
+            eyes = Probes(tracked.probes(encoder))
+            if len(compared) + len(eyes.usable) > CHANCES:
+                break
+            averaged = [with_earlier(probe, compared) for probe in eyes.eyes]
+            best = max(best, averaged, key=_best_score)
+            if not eyes.usable:
+                continue
+            compared += eyes.usable
+            self.compared_at = tracked.frame.taken
+            decision = preview(Probes(averaged, CHANCES))
+            if decision:
+                return averaged
+            if decision.outcome == "no_match" and decision.margin > SURE_MARGIN:
+                far_frames += 1
+                if far_frames == SURE_FRAMES:
+                    break
+            else:
+                next_look = tracked.frame.taken + SPACING
+        return best
+
+    def _collect(self, visitor: Visitor, encoder: Encoder, eye: Eye) -> dict[Eye, list[Probe]]:
+        """The frames to store of each eye, or for one with too few, a probe that says why."""
+        good: dict[Eye, list[Probe]] = {}
+        poor: dict[Eye, Probe] = {}
+        next_look = -math.inf
+        for tracked in visitor.good_frames(ENROLLMENT_SECONDS):
+            if tracked.frame.taken < next_look:
+                continue
+            next_look = tracked.frame.taken + SPACING
+            for probe in tracked.probes(encoder):
+                if not may_be(probe.capture.eye, eye):
+                    continue
+                side = probe.capture.eye if eye == "unknown" else eye
+                kept = good.setdefault(side, [])
                 if probe.capture.flaw(to_enroll=True):
                     poor[side] = probe
-                elif len(frames) < SEEN_FRAMES:
-                    frames.append(probe)
-        if len(good) > 1:  # a frame in which one of two eyes was alone has no side
-            good.pop("unknown", None)
-        report(good)
-        if good and all(len(frames) == SEEN_FRAMES for frames in good.values()):
-            break
-    if not good:
-        raise CaptureRejected(hint or "no_eye")
-    chosen = {
-        side: frames_to_enroll(encoder, frames)
-        if len(frames) >= KEPT_FRAMES
-        else [poor.get(side) or Probe.failed(hint or "blurred")]
-        for side, frames in good.items()
-    }
-    return vetted(encoder, chosen)
+                elif len(kept) < SEEN_FRAMES:
+                    kept.append(probe)
+            if len(good) > 1:  # a frame in which one of two eyes was alone has no side
+                good.pop("unknown", None)
+            self.progress = {side: _progress(kept) for side, kept in good.items() if kept}
+            if good and all(len(kept) == SEEN_FRAMES for kept in good.values()):
+                break
 
-
-def one_presence(glimpses: Iterable[Glimpse], seconds: float) -> Iterator[Glimpse]:
-    """From the first that shows someone, until they leave or their time is up."""
-    first, end = None, math.inf
-    for glimpse in glimpses:
-        if first and (glimpse.presence != first.presence or glimpse.frame.taken > end):
-            return
-        if not first and glimpse.eyes:
-            first, end = glimpse, glimpse.frame.taken + seconds
-        if first:
-            yield glimpse
+        chosen = {}
+        for side, kept in good.items():
+            if len(kept) >= KEPT_FRAMES:
+                chosen[side] = frames_to_enroll(encoder, kept)
+            else:
+                chosen[side] = [poor.get(side) or Probe.failed(visitor.flaw or "blurred")]
+        return chosen
 
 
 def _best_score(probes: list[Probe]) -> float:
     return max((probe.capture.score for probe in probes), default=-math.inf)
+
+
+def _progress(kept: list[Probe]) -> EyeProgress:
+    return EyeProgress(len(kept) / SEEN_FRAMES, round(kept[-1].capture.score))

@@ -13,7 +13,7 @@ SAMPLE_EVERY = 8  # frames; the rest are only counted, so that the rate is the c
 
 
 @dataclass(frozen=True)
-class Survey:
+class CameraReport:
     camera: str
     size: str | None = None
     frames_per_second: float | None = None
@@ -21,10 +21,13 @@ class Survey:
     note: str | None = None  # advice, or why there are no frames
 
 
-def survey(spec: str, encoder: Encoder) -> Survey:
-    name, times, samples = "the camera", list[float](), []
+def check_camera(spec: str, encoder: Encoder) -> CameraReport:
+    name = "the camera"
+    times: list[float] = []
+    samples = []
     try:
-        name = (source := open_source(spec)).name
+        source = open_source(spec)
+        name = source.name
         with closing(source.frames()) as frames:
             for frame in frames:
                 times.append(time.monotonic() if source.is_live else frame.taken)
@@ -33,10 +36,13 @@ def survey(spec: str, encoder: Encoder) -> Survey:
                 if times[-1] - times[0] > SECONDS:
                     break
     except IrisError as error:
-        return Survey(name, note=str(error))
+        return CameraReport(name, note=str(error))
     if not samples:
-        return Survey(name, note="It holds no frames")
+        return CameraReport(name, note="It holds no frames")
     best = max(map(encoder.best_capture, samples), key=lambda capture: capture.score)
     rate = round((len(times) - 1) / (times[-1] - times[0]), 1) if len(times) > 1 else None
-    flaw, (height, width) = best.flaw(to_enroll=True), samples[0].shape
-    return Survey(name, f"{width}x{height}", rate, round(max(best.score, 0)), flaw and ADVICE[flaw])
+    flaw = best.flaw(to_enroll=True)
+    height, width = samples[0].shape
+    return CameraReport(
+        name, f"{width}x{height}", rate, round(max(best.score, 0)), flaw and ADVICE[flaw]
+    )

@@ -12,7 +12,7 @@ from irislatch.core.settings import Settings
 from irislatch.encoding.encoder import Encoder
 from irislatch.identity.verifier import Verifier
 from irislatch.inference.bundle import Bundle, BundleSource
-from irislatch.kiosk.camera_check import survey
+from irislatch.kiosk.camera_check import check_camera
 from irislatch.matching.pair import compare
 from irislatch.synthetic.eyes import Shot, render_eye
 
@@ -88,7 +88,7 @@ def _store(_: Settings, verifier: Verifier) -> str:
     store = verifier.store
     if not store.exists():
         return f"none yet at {store.path}"
-    with store.reading_at_length() as records:
+    with store.reading() as records:
         records.require_intact()
         count, code_id = records.people.count(), records.bundles.current()
         for kept in records.bundles.kept():
@@ -115,7 +115,7 @@ def _camera(settings: Settings, _: Verifier) -> str:
     if not settings.camera:
         return "none is set"
     with Encoder() as encoder:
-        seen = survey(settings.camera, encoder)
+        seen = check_camera(settings.camera, encoder)
     if not seen.size:
         raise IrisError(seen.note)
     return f"{seen.camera}, {seen.size} at {seen.frames_per_second} frames a second"

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from irislatch.encoding.encoder import Encoder
-from irislatch.identity.eyes_to_enroll import agreeing
+from irislatch.identity.agreement import group_by_eye, majority
 from irislatch.identity.probe import AveragedProbe, Probe
 
 CHANCES = 8  # eyes in frames that one attempt may compare; they share its false match rate
@@ -22,11 +22,11 @@ def frames_to_enroll(encoder: Encoder, frames: Sequence[Probe]) -> list[Probe]:
     The single frames stay, as an average alone would let more strangers pass than was calibrated.
     """
     ranked = sorted(frames, key=lambda probe: -probe.capture.score)
-    groups = [agreeing(encoder, ranked, probe) for probe in ranked]
-    largest = max(groups, key=len)
+    groups = group_by_eye(encoder, ranked)
+    agreed = majority(groups)
     # A frame that matches no other is a bad frame. Two that match each other are a second eye.
-    has_second_eye = any(len(group) > 1 and group[0] not in largest for group in groups)
-    if has_second_eye or 2 * len(largest) <= len(frames):
+    has_second_eye = any(len(group) > 1 and group is not agreed for group in groups)
+    if has_second_eye or not agreed:
         return [Probe.failed("captures_disagree")]
-    best, *others = largest[:KEPT_FRAMES]
+    best, *others = agreed[:KEPT_FRAMES]
     return [AveragedProbe(best, others), *others]

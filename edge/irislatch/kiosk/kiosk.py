@@ -1,59 +1,51 @@
-"""A camera, a desk and a door. Attempts take turns at it."""
+"""A camera and a door, with the verifier between them."""
 
-import threading
 import time
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from typing import Literal, NamedTuple
 
 from irislatch.camera.reader import Camera, lit
 from irislatch.camera.sources import open_source
 from irislatch.core.decision import Decision
-from irislatch.core.errors import CameraBusy, CameraError, Eye
+from irislatch.core.errors import CameraError, Eye
 from irislatch.core.settings import Settings
-from irislatch.identity.desk import Desk
-from irislatch.identity.eyes_to_enroll import Captures
-from irislatch.identity.probe import Probe
-from irislatch.kiosk.attempt import SEEN_FRAMES, capture_live, decide_live
-from irislatch.kiosk.tracker import Glimpse, Scout
+from irislatch.encoding.encoder import Encoder
+from irislatch.identity.verifier import Verifier
+from irislatch.kiosk.attempt import Attempt, EyeProgress
+from irislatch.kiosk.tracker import EyeTracker, TrackedFrame, Visitor, VisitState
+from irislatch.kiosk.turns import State, Turns
 
 WAIT_SECONDS = 10  # for someone to come
 
 
-class Passage(NamedTuple):
+class AttemptResult(NamedTuple):
     decision: Decision
-    door: Literal["opened", "failed"] | None  # None if the webhook was not called
+    door: Literal["opened", "failed"] | None = None  # None if the webhook was not called
 
 
-class EyeProgress(NamedTuple):
-    done: float  # from 0 to 1
-    quality: int
-
-
-class Station:
+class Kiosk:
     """A live camera is always read in the background; a recording only if `realtime`."""
 
-    def __init__(self, desk: Desk, settings: Settings, *, realtime: bool = False) -> None:
+    def __init__(self, verifier: Verifier, settings: Settings, *, realtime: bool = False) -> None:
         if not settings.camera:
             raise CameraError("No camera is set")
-        self.source, self._desk = open_source(settings.camera), desk
-        self._scout = Scout(settings.camera_eyes)
+        self.source = open_source(settings.camera)
         self._webhook = None
         if url := settings.door_for(self.source.is_live):
             from irislatch.kiosk.webhook import Webhook  # httpx takes 5 MB
 
             self._webhook = Webhook(url, settings.required_webhook_secret())
-        self._camera = Camera(self.source) if realtime or self.source.is_live else None
-        self._newest: Glimpse | None = None
-        self._spent: int | None = None  # the presence that has had its attempt
-        self._attending: int | None = None  # and the one that is having it
-        self._looking = threading.Lock()  # for the scout
-        self._turn = threading.Lock()  # held by the attempt that is at the camera
-        self._asked = threading.Lock()  # held by one that someone asked for, even while it waits
+        self._encoder = verifier.encoder  # each attempt renews it, so no frame needs the store
+        self._expected_eyes = settings.camera_eyes
+        self._tracker = EyeTracker(self._expected_eyes)
+        self._turns = Turns()
+        self._running: Attempt | None = None
         self._is_closed = False
-        self.progress: dict[Eye, EyeProgress] = {}
+        self._camera = Camera(self.source) if realtime or self.source.is_live else None
 
-    def __enter__(self) -> "Station":
+    def __enter__(self) -> "Kiosk":
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -68,92 +60,86 @@ class Station:
     def fault(self) -> str | None:
         return self._camera.fault if self._camera else None
 
-    def is_spent(self, glimpse: Glimpse) -> bool:
-        return glimpse.presence == self._spent != self._attending
+    @property
+    def progress(self) -> dict[Eye, EyeProgress]:
+        """Of an enrollment that is at the camera."""
+        running = self._running
+        return running.progress if running else {}
 
-    def glimpse_after(self, moment: float, timeout: float = 0.25) -> Glimpse | None:
-        """The preview and an attempt share one look at each frame."""
-        assert self._camera
-        if not (frame := self._camera.frame_after(moment, timeout)):
-            return None
-        with self._looking:
-            if not self._newest or self._newest.frame.taken < frame.taken:
-                self._newest = self._scout.look(frame, self._desk.encoder)
-            return self._newest
-
-    def attempt(self, caller: Desk, subject: str | None, *, unasked: bool = False) -> Passage:
-        """An `unasked` one waits for a new person, and gives way to any other."""
+    def decide(
+        self, verifier: Verifier, subject: str | None, *, automatic: bool = False
+    ) -> AttemptResult:
+        """Verify the subject, or with None identify; and on a match, call the door."""
+        attempt = self.attempt(automatic=automatic)
         if subject is None:
-            caller.bench.load_index()
+            decision = verifier.identify(attempt)
         else:
-            caller.admit(subject)
-        with self._taking_turn(unasked) as glimpses:
-            spent = self._spent
-            decision, seen_at = decide_live(caller, glimpses, subject)
-            if seen_at is None:  # nothing was compared, so no chance was used
-                self._spent = spent
-        if not (decision and seen_at is not None and self._webhook):
-            return Passage(decision, None)
-        is_open = self._webhook.call(decision, seen_at if self._camera else time.monotonic())
-        return Passage(decision, "opened" if is_open else "failed")
+            decision = verifier.verify(subject, attempt)
+        if not decision or self._webhook is None or attempt.compared_at is None:
+            return AttemptResult(decision)
+        seen_at = attempt.compared_at if self._camera else time.monotonic()
+        is_open = self._webhook.call(decision, seen_at)
+        return AttemptResult(decision, "opened" if is_open else "failed")
 
-    def captures(self, eye: Eye) -> Captures:
-        def report(good: Mapping[Eye, list[Probe]]) -> None:
-            self.progress = {
-                side: EyeProgress(len(probes) / SEEN_FRAMES, round(probes[-1].capture.score))
-                for side, probes in good.items()
-                if probes
-            }
+    def attempt(self, *, automatic: bool = False) -> Attempt:
+        """For the verifier, in place of an image.
 
-        with self._taking_turn(unasked=False) as glimpses:
-            try:
-                return capture_live(self._desk.encoder, glimpses, eye, report)
-            finally:
-                self.progress = {}
+        An automatic one waits for somebody new, and gives way to one that is requested.
+        """
+        return Attempt(partial(self._watch, automatic))
+
+    def frame_after(self, moment: float, timeout: float = 0.25) -> TrackedFrame | None:
+        assert self._camera
+        frame = self._camera.frame_after(moment, timeout)
+        return self._tracker.track(frame, self._encoder) if frame else None
 
     @contextmanager
-    def _taking_turn(self, unasked: bool) -> Iterator[Iterator[Glimpse]]:
-        if self._asked.locked() if unasked else not self._asked.acquire(blocking=False):
-            raise CameraBusy("The camera is in use")
-        try:
-            if not self._turn.acquire(blocking=not unasked):
-                raise CameraBusy("The camera is in use")
-            try:
-                with closing(self._waiting(unasked)) as glimpses:
-                    yield glimpses
-            finally:
-                self._attending = None
-                self._turn.release()
-        finally:
-            if not unasked:
-                self._asked.release()
-
-    def _waiting(self, unasked: bool) -> Generator[Glimpse, None, None]:
-        """Glimpses, unless nobody new has come in time."""
-        start, spent, presence = None, self._spent if unasked else None, None
-        for glimpse in self._live(unasked) if self._camera else self._recorded():
-            start = glimpse.frame.taken if start is None else start
-            if presence or (glimpse.eyes and glimpse.presence != spent):
-                self._spent = self._attending = presence = presence or glimpse.presence
-                yield glimpse
-            elif glimpse.frame.taken > start + WAIT_SECONDS:
+    def _watch(
+        self, automatic: bool, attempt: Attempt, encoder: Encoder
+    ) -> Iterator[Visitor | None]:
+        turn = self._turns.automatic() if automatic else self._turns.requested()
+        with turn, closing(self._live() if self._camera else self._recorded()) as frames:
+            self._encoder = encoder
+            first = _wait_for_visitor(frames, must_be_new=automatic)
+            if first is None or first.visit is None:
+                yield None
                 return
+            visitor = Visitor(first, frames)
+            before = first.visit.state
+            first.visit.state = VisitState.IN_ATTEMPT
+            self._running = attempt
+            try:
+                yield visitor
+            finally:
+                self._running = None
+                first.visit.state = VisitState.ANSWERED if visitor.is_answered else before
 
-    def _live(self, unasked: bool) -> Iterator[Glimpse]:
+    def _live(self) -> Generator[TrackedFrame, None, None]:
         """Only frames taken from now on: an older one may show the last person."""
         moment = time.monotonic()
-        while not (self._is_closed or (unasked and self._asked.locked())):
-            if glimpse := self.glimpse_after(moment):
-                moment = glimpse.frame.taken
-                yield glimpse
-            elif self.fault and self._attending:  # what was compared must still be recorded
-                return
-            elif self.fault:
-                raise CameraError(self.fault)
+        while not self._is_closed and self._turns.state is not State.HANDING_OVER:
+            if tracked := self.frame_after(moment):
+                moment = tracked.frame.taken
+                yield tracked
+            elif fault := self.fault:
+                raise CameraError(fault)
             elif time.monotonic() > moment + WAIT_SECONDS:  # all frames are black
                 return
 
-    def _recorded(self) -> Iterator[Glimpse]:
-        encoder = self._desk.encoder
+    def _recorded(self) -> Generator[TrackedFrame, None, None]:
+        tracker = EyeTracker(self._expected_eyes)  # each attempt plays it from its start
         with closing(self.source.frames()) as frames:
-            yield from (self._scout.look(frame, encoder) for frame in lit(frames))
+            for frame in lit(frames):
+                yield tracker.track(frame, self._encoder)
+
+
+def _wait_for_visitor(frames: Iterator[TrackedFrame], must_be_new: bool) -> TrackedFrame | None:
+    deadline = None
+    for tracked in frames:
+        is_new = tracked.visit is not None and tracked.visit.state is VisitState.NEW
+        if tracked.found and (is_new or not must_be_new):
+            return tracked
+        deadline = deadline or tracked.frame.taken + WAIT_SECONDS
+        if tracked.frame.taken > deadline:
+            break
+    return None

@@ -1,29 +1,42 @@
-"""Judge every frame cheaply: is someone there, and is the picture worth encoding?"""
+"""Look at every frame cheaply: is someone there, and is the picture worth encoding?"""
 
-import math
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import Enum, auto
+from itertools import chain
 from typing import NamedTuple
-
-import numpy as np
 
 from irislatch.camera.sources import Frame
 from irislatch.core.boundaries import Boundaries
-from irislatch.core.errors import Eye, Reason
+from irislatch.core.errors import CameraError, Eye, Reason
 from irislatch.encoding.encoder import Encoder
 from irislatch.identity.probe import Probe
-from irislatch.vision import quality
-from irislatch.vision.focus import PupilEdge
-from irislatch.vision.locate import Sighting
 from irislatch.vision.pyramid import Pyramid
+from irislatch.vision.quality import TO_ENCODE_A_FRAME, estimate
 from irislatch.vision.sides import FoundEye
 
 GONE_SECONDS = 0.8  # longer than any blink
-NEAR_RADIUS = 45  # a live camera can wait for more than the least that a file must have
-ALL_CLEAR = np.ones((4, 64), np.float32)
 
 
-class Glimpse(NamedTuple):
+class VisitState(Enum):
+    NEW = auto()
+    IN_ATTEMPT = auto()
+    ANSWERED = auto()  # no automatic attempt starts until they have left
+
+
+@dataclass(eq=False)
+class Visit:
+    """One person's stay in front of the camera."""
+
+    last_seen: float
+    state: VisitState = VisitState.NEW
+
+
+class TrackedFrame(NamedTuple):
     frame: Frame
-    presence: int | None  # counts those who came; None while nobody is there
+    visit: Visit | None  # None while nobody is there
     found: list[FoundEye]
     flaw: Reason | None  # None if an eye is worth encoding
 
@@ -35,37 +48,52 @@ class Glimpse(NamedTuple):
         return list(map(Probe, encoder.describe_all(Pyramid(self.frame.pixels), self.found)))
 
 
-class Scout:
+class Visitor:
+    """Someone whom an attempt has waited for, and their frames from then on."""
+
+    def __init__(self, first: TrackedFrame, following: Iterator[TrackedFrame]) -> None:
+        self._first = first
+        self._following = following
+        self.flaw: Reason | None = None  # of the last frame that showed an eye
+        self.is_answered = True  # unless the attempt says that it used no chance of theirs
+
+    def good_frames(self, seconds: float) -> Iterator[TrackedFrame]:
+        """Those that are worth encoding, until the visitor leaves or their time is up."""
+        end = self._first.frame.taken + seconds
+        with suppress(CameraError):  # what was compared must still be recorded
+            for tracked in chain([self._first], self._following):
+                if tracked.visit is not self._first.visit or tracked.frame.taken > end:
+                    return
+                if tracked.found:
+                    self.flaw = tracked.flaw
+                if not tracked.flaw:
+                    yield tracked
+
+
+class EyeTracker:
     def __init__(self, expected_eyes: int) -> None:
         self._expected_eyes = expected_eyes
-        self._near: Boundaries | None = None
-        self._presence, self._seen_at = 0, -math.inf
+        self._newest: TrackedFrame | None = None
+        self._lock = threading.Lock()
 
-    def look(self, frame: Frame, encoder: Encoder) -> Glimpse:
+    def track(self, frame: Frame, encoder: Encoder) -> TrackedFrame:
+        """The newest frame so far. The preview and an attempt share one look at each."""
+        with self._lock:
+            if self._newest is None or self._newest.frame.taken < frame.taken:
+                self._newest = self._look(frame, encoder, self._newest)
+            return self._newest
+
+    def _look(self, frame: Frame, encoder: Encoder, before: TrackedFrame | None) -> TrackedFrame:
         pyramid = Pyramid(frame.pixels)
-        found = encoder.find(pyramid, self._near, self._expected_eyes)
-        self._near = found[0].sighting.boundaries if found else None
+        near = before.found[0].sighting.boundaries if before and before.found else None
+        found = encoder.find(pyramid, near, self._expected_eyes)
 
-        is_same_visit = frame.taken - self._seen_at <= GONE_SECONDS
+        visit = before.visit if before else None
+        if visit and frame.taken - visit.last_seen > GONE_SECONDS:
+            visit = None
         if not found:
-            return Glimpse(frame, self._presence if is_same_visit else None, [], "no_eye")
-        self._presence += not is_same_visit
-        self._seen_at = frame.taken
-        flaws = [_flaw(pyramid, each.sighting) for each in found]
-        return Glimpse(frame, self._presence, found, None if None in flaws else flaws[0])
-
-
-def _flaw(frame: Pyramid, sighting: Sighting) -> Reason | None:
-    iris, (hole, disc, visible) = sighting.boundaries.iris, sighting.maps.sum((1, 2))
-    if iris.radius < NEAR_RADIUS:
-        return "iris_too_small"
-    sideways, upright = min(iris.x, frame.width - iris.x), min(iris.y, frame.height - iris.y)
-    if sideways < 0.7 * iris.radius or upright < 0.5 * iris.radius:  # lids hide the top anyway
-        return "iris_cut_off"
-    if visible < quality.MIN_ENROLLMENT_VISIBLE * (disc - hole):
-        return "eye_covered"
-    if PupilEdge.of(frame, sighting.boundaries, ALL_CLEAR).blur() > quality.MAX_ENROLLMENT_BLUR:
-        return "blurred"
-    if sighting.boundaries.gaze > quality.MAX_GAZE:
-        return "looking_away"
-    return None
+            return TrackedFrame(frame, visit, [], "no_eye")
+        visit = visit or Visit(frame.taken)
+        visit.last_seen = frame.taken
+        flaws = [estimate(pyramid, each.sighting).flaw_by(TO_ENCODE_A_FRAME) for each in found]
+        return TrackedFrame(frame, visit, found, None if None in flaws else flaws[0])

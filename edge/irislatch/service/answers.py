@@ -33,7 +33,7 @@ class Amendment(Options):
     expires: str | None = Field(None, description="A date, a time, or never.")
 
 
-class EnrollOptions(Amendment, SubjectOptions):
+class EnrollQuery(Amendment, SubjectOptions):
     eye: str | None = Field(None, description="left or right, from the subject's side.")
     add: bool = False
     replace: bool = False

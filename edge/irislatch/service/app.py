@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from irislatch.service import decisions, exchange, screens, subjects
 from irislatch.service.context import Service
-from irislatch.service.origins import Guard
+from irislatch.service.origins import OriginCheck
 from irislatch.service.problems import ErrorAnswer, answer_errors
 
 PAGES = Path(__file__).parent / "pages"
@@ -38,7 +38,7 @@ def create_app(service: Service) -> FastAPI:
         swagger_ui_parameters={"validatorUrl": None},
     )
     app.state.service = service
-    app.add_middleware(Guard, settings=service.settings, metrics=service.metrics)
+    app.add_middleware(OriginCheck, settings=service.settings, metrics=service.metrics)
     answer_errors(app)
     for module in (decisions, subjects, exchange, screens):
         app.include_router(module.router, prefix="/v1")
@@ -50,7 +50,7 @@ def create_app(service: Service) -> FastAPI:
         with service.verifier.store.reading():
             if not service.settings.camera:
                 return Alive(camera="none")
-            return Alive(camera="failing" if service.station.fault else "ok")
+            return Alive(camera="failing" if service.kiosk.fault else "ok")
 
     @app.get("/metrics", include_in_schema=False)
     def metrics() -> Response:

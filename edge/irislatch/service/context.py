@@ -16,30 +16,31 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from irislatch.core.parallel import Result, core_count
 from irislatch.core.settings import Settings
 from irislatch.identity.verifier import Verifier
-from irislatch.kiosk.kiosk import Station
+from irislatch.kiosk.kiosk import Kiosk
 from irislatch.service.metrics import Metrics
 from irislatch.service.problems import Problem
-from irislatch.store.access import ApiKey, Role
-from irislatch.store.file import Store
+from irislatch.store.api_keys import ApiKey, Role
 
 MAX_QUEUE = 64  # calls in progress
 
 
 class Service:
-    def __init__(self, verifier: Verifier, settings: Settings, station: Station | None) -> None:
-        self.verifier, self.settings, self._station = verifier, settings, station
-        self._keys = Store(verifier.store.path, verifier.store.key_file)
-        self.metrics, self.calls = Metrics(), 0
+    def __init__(self, verifier: Verifier, settings: Settings, kiosk: Kiosk | None) -> None:
+        self.verifier = verifier
+        self.settings = settings
+        self._kiosk = kiosk
+        self.metrics = Metrics()
+        self.calls = 0
         # One more than the cores, as a thread also waits for the disk.
         self._cores = CapacityLimiter(core_count() + 1)
         self._searches = defaultdict[str, deque[float]](deque)
         self._lock = threading.Lock()
 
     @property
-    def station(self) -> Station:
-        if not self._station:
+    def kiosk(self) -> Kiosk:
+        if not self._kiosk:
             raise Problem(409, "no_camera", "No camera is set")
-        return self._station
+        return self._kiosk
 
     async def compute(self, work: Callable[[], Result]) -> Result:
         return await to_thread.run_sync(work, limiter=self._cores)
@@ -48,7 +49,8 @@ class Service:
     def one_search(self, key: ApiKey) -> Iterator[Callable[[], None]]:
         """Takes one of the key's identifications a minute, and yields the way to give it back."""
         with self._lock:
-            now, recent = time.monotonic(), self._searches[key.name]
+            now = time.monotonic()
+            recent = self._searches[key.name]
             while recent and recent[0] <= now - 60:
                 recent.popleft()
             if len(recent) >= self.settings.identify_per_minute:
@@ -68,12 +70,9 @@ class Service:
             raise
 
     def key_for(self, secret: str) -> ApiKey | None:
-        """A reader of the log never waits, so with its own connection this needs no thread."""
-        with self._keys.reading() as records:
+        """A read never waits, so this needs no thread."""
+        with self.verifier.store.reading() as records:
             return records.api_keys.find(secret)
-
-    def close(self) -> None:
-        self._keys.close()
 
 
 @dataclass(frozen=True)

@@ -13,13 +13,11 @@ from irislatch.core.errors import CaptureRejected
 from irislatch.core.parallel import Result
 from irislatch.core.subject import consent_to, normalize
 from irislatch.encoding.assessment import Assessment
-from irislatch.identity.enrollment import Terms
-from irislatch.identity.eyes_to_enroll import eye_label, read_captures
-from irislatch.kiosk.kiosk import Passage
+from irislatch.kiosk.kiosk import AttemptResult
 from irislatch.service.answers import (
     DecisionAnswer,
     EnrollAnswer,
-    EnrollOptions,
+    EnrollQuery,
     Options,
     SourceOptions,
     SubjectOptions,
@@ -33,31 +31,34 @@ router = APIRouter(tags=["images"])
 
 @router.post("/enroll", openapi_extra=image_body("image", "left", "right", many=True))
 async def enroll(
-    caller: AdminCaller, request: Request, query: Annotated[EnrollOptions, Query()]
+    caller: AdminCaller, request: Request, query: Annotated[EnrollQuery, Query()]
 ) -> EnrollAnswer:
     """Enroll one eye from `image`, or both from `left` and `right`."""
     files, asked = await read_upload(request, query)
-    subject = normalize(asked.required_subject())
-    eye = eye_label(asked.eye)
-    verifier = caller.verifier
-    consent = consent_to(asked.consent, asked.purpose)
-    terms = Terms(consent, asked.expires, asked.add, asked.replace, asked.allow_duplicate)
+    subject = asked.required_subject()
     _require_images(files, 0 if asked.camera else max(len(files), 1))
-    by_side: dict[str, list[bytes]] = {}
-    for field, content in files:
-        by_side.setdefault(field if field in ("left", "right") else "unknown", []).append(content)
-    images = by_side["unknown"] if list(by_side) == ["unknown"] else by_side
+    images = caller.service.kiosk.attempt() if asked.camera else _by_side(files)
 
     def work() -> EnrollAnswer:
         try:
-            if asked.camera:
-                captures = caller.service.station.captures(eye)
-            else:
-                captures = read_captures(verifier.encoder, images, eye)
+            done = caller.verifier.enroll(
+                subject,
+                images,
+                asked.eye,
+                consent=consent_to(asked.consent, asked.purpose),
+                expires=asked.expires,
+                add=asked.add,
+                replace=asked.replace,
+                allow_duplicate=asked.allow_duplicate,
+            )
         except CaptureRejected as rejected:
-            why = {"reason": rejected.reason, "advice": rejected.advice, "image": rejected.source}
-            return EnrollAnswer.model_validate({"outcome": "retry", "subject": subject, **why})
-        done = verifier.desk.enroll(subject, captures, terms)
+            return EnrollAnswer(
+                outcome="retry",
+                subject=normalize(subject),
+                reason=rejected.reason,
+                advice=rejected.advice,
+                image=rejected.source,
+            )
         return EnrollAnswer(outcome=done.outcome, **asdict(done))
 
     return await _run(caller, work, asked.camera)
@@ -90,7 +91,7 @@ async def compare_images(caller: VerifyCaller, request: Request) -> DecisionAnsw
     """Do two images show the same eye? Nothing is stored."""
     files, _ = await read_upload(request, Options())
     _require_images(files, 2)
-    work = partial(caller.verifier.desk.compare, files[0].content, files[1].content)
+    work = partial(caller.verifier.compare, files[0].content, files[1].content)
     return DecisionAnswer.of(await caller.service.compute(work), caller.is_admin)
 
 
@@ -103,15 +104,17 @@ async def quality(caller: VerifyCaller, request: Request) -> list[Assessment]:
 
 
 async def decide(
-    caller: Caller, subject: str | None, files: list[Upload], unasked: bool = False
+    caller: Caller, subject: str | None, files: list[Upload], automatic: bool = False
 ) -> DecisionAnswer:
     """On the one file, or with none, at the camera."""
-    service, desk = caller.service, caller.verifier.desk
+    service, verifier = caller.service, caller.verifier
 
-    def work() -> Passage:
-        if files:
-            return Passage(desk.decide(desk.probes(files[0].content), subject), None)
-        return service.station.attempt(desk, subject, unasked=unasked)
+    def work() -> AttemptResult:
+        if not files:
+            return service.kiosk.decide(verifier, subject, automatic=automatic)
+        if subject is None:
+            return AttemptResult(verifier.identify(files[0].content))
+        return AttemptResult(verifier.verify(subject, files[0].content))
 
     with service.one_search(caller.key) if subject is None else nullcontext() as give_back:
         decision, door = await _run(caller, work, waits=not files)
@@ -124,6 +127,13 @@ async def decide(
 async def _run(caller: Caller, work: Callable[[], Result], waits: bool) -> Result:
     """Waiting for a person must not hold one of the cores."""
     return await (to_thread.run_sync(work) if waits else caller.service.compute(work))
+
+
+def _by_side(files: list[Upload]) -> list[bytes] | dict[str, list[bytes]]:
+    by_side: dict[str, list[bytes]] = {}
+    for field, content in files:
+        by_side.setdefault(field if field in ("left", "right") else "unknown", []).append(content)
+    return by_side["unknown"] if list(by_side) == ["unknown"] else by_side
 
 
 def _require_images(files: list[Upload], count: int) -> None:

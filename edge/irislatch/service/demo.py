@@ -18,9 +18,8 @@ def serve_demo(settings: Settings) -> None:
     with TemporaryDirectory() as folder, Verifier(path := Path(folder, "demo.db")) as verifier:
         for visitor in VISITORS[:-1]:
             verifier.enroll(f"demo-{visitor}", render_eye(visitor).image, "left", consent="demo")
-        with verifier.admin.writing() as records:
-            _, admin = records.api_keys.add("admin", "demo-admin")
-            _, kiosk = records.api_keys.add("kiosk", "demo-kiosk")
+        _, admin = verifier.admin.add_key("admin", "demo-admin")
+        _, kiosk = verifier.admin.add_key("kiosk", "demo-kiosk")
 
         def show(url: str) -> None:
             screen = f"{url}/kiosk#key={kiosk}"

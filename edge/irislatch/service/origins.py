@@ -44,7 +44,7 @@ def machine_names() -> list[str]:
     return [socket.gethostname(), f"{socket.gethostname()}.local"]
 
 
-class Guard:
+class OriginCheck:
     def __init__(self, app: ASGIApp, settings: Settings, metrics: Metrics) -> None:
         self._app, self._metrics = app, metrics
         self._names, self._is_local = own_names(settings), is_loopback(settings.host)

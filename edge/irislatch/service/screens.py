@@ -11,7 +11,7 @@ from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel
 
 from irislatch.core.errors import Eye, Reason
-from irislatch.kiosk.tracker import Glimpse
+from irislatch.kiosk.tracker import TrackedFrame, VisitState
 from irislatch.service.answers import DecisionAnswer, Options
 from irislatch.service.context import AdminCaller, KioskCaller
 from irislatch.service.decisions import decide
@@ -58,17 +58,18 @@ class Health(BaseModel):
 @router.get("/kiosk/view")
 def view(caller: KioskCaller) -> View:
     """What the camera sees now."""
-    station = caller.service.station
-    glimpse = station.glimpse_after(time.monotonic() - PREVIEW_AGE)
-    seen = View(camera_fault=station.fault, can_identify=caller.service.settings.kiosk_identify)
-    if glimpse and not seen.camera_fault:
-        width = glimpse.frame.pixels.shape[1]
-        seen.image, seen.flaw = _preview(glimpse), glimpse.flaw
-        seen.enrolling = dict(station.progress)
-        irises = [boundaries.iris for boundaries in glimpse.eyes.values()]
+    kiosk = caller.service.kiosk
+    tracked = kiosk.frame_after(time.monotonic() - PREVIEW_AGE)
+    seen = View(camera_fault=kiosk.fault, can_identify=caller.service.settings.kiosk_identify)
+    if tracked and not seen.camera_fault:
+        seen.image = _preview(tracked)
+        seen.flaw = tracked.flaw
+        seen.enrolling = dict(kiosk.progress)
+        width = tracked.frame.pixels.shape[1]
+        irises = [boundaries.iris for boundaries in tracked.eyes.values()]
         seen.irises = [(each.x / width, each.y / width, each.radius / width) for each in irises]
-        if glimpse.presence:
-            seen.presence = "answered" if station.is_spent(glimpse) else "new"
+        if tracked.visit:
+            seen.presence = "answered" if tracked.visit.state is VisitState.ANSWERED else "new"
     return seen
 
 
@@ -80,26 +81,25 @@ async def attempt(
     claim = await read_options(request, query)
     if claim.subject is None and not caller.service.settings.kiosk_identify:
         raise Problem(403, "forbidden", "This kiosk needs an ID")
-    return await decide(caller, claim.subject, [], unasked=claim.subject is None)
+    return await decide(caller, claim.subject, [], automatic=claim.subject is None)
 
 
 @router.post("/kiosk/pair")
 def pair(caller: AdminCaller) -> Pairing:
     """Make a key that runs the kiosk screen, and nothing else."""
-    with caller.verifier.admin.writing() as records:
-        key, secret = records.api_keys.add("kiosk")
+    key, secret = caller.verifier.admin.add_key("kiosk")
     return Pairing(key=secret, name=key.name)
 
 
 @router.get("/device")
 def device(caller: AdminCaller) -> Health:
     service, encoder = caller.service, caller.verifier.encoder
-    station = service.station if service.settings.camera else None
+    kiosk = service.kiosk if service.settings.camera else None
     with caller.verifier.store.reading() as records:
         subjects, clock = records.people.count(), records.clock.state
     return Health(
-        camera=station.source.name if station else None,
-        camera_fault=station.fault if station else None,
+        camera=kiosk.source.name if kiosk else None,
+        camera_fault=kiosk.fault if kiosk else None,
         camera_eyes=service.settings.camera_eyes,
         backend=encoder.backend,
         code_id=encoder.code_id,
@@ -110,8 +110,8 @@ def device(caller: AdminCaller) -> Health:
     )
 
 
-def _preview(glimpse: Glimpse) -> str:
-    scale = min(PREVIEW_WIDTH / glimpse.frame.pixels.shape[1], 1)
-    small = cv2.resize(glimpse.frame.pixels, None, None, scale, scale, cv2.INTER_LINEAR)
+def _preview(tracked: TrackedFrame) -> str:
+    scale = min(PREVIEW_WIDTH / tracked.frame.pixels.shape[1], 1)
+    small = cv2.resize(tracked.frame.pixels, None, None, scale, scale, cv2.INTER_LINEAR)
     jpeg = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 70])[1]
     return f"data:image/jpeg;base64,{base64.b64encode(jpeg.data).decode()}"

@@ -4,7 +4,7 @@ import signal
 import socket
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 import cv2
 import uvicorn
@@ -12,23 +12,23 @@ import uvicorn
 from irislatch.core.errors import IrisError
 from irislatch.core.settings import Settings
 from irislatch.identity.verifier import Verifier
-from irislatch.kiosk.kiosk import Station
+from irislatch.kiosk.kiosk import Kiosk
 from irislatch.service import tls
 from irislatch.service.app import create_app
 from irislatch.service.context import Service
 from irislatch.service.origins import is_loopback
 
-HOUSEKEEPING_SECONDS = 3600
+PURGE_SECONDS = 3600
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, station: Station | None) -> None:
+    def __init__(self, config: uvicorn.Config, kiosk: Kiosk | None) -> None:
         super().__init__(config)
-        self._station = station
+        self._kiosk = kiosk
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        if self._station:
-            self._station.close()  # or it would wait for the calls that wait for a person
+        if self._kiosk:
+            self._kiosk.close()  # or it would wait for the calls that wait for a person
         await super().shutdown(sockets)
 
 
@@ -54,12 +54,12 @@ def prepared(
             socket.create_server((settings.host, settings.port), family=family)
         )
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        station = None
+        kiosk = None
         if settings.camera:
-            station = stack.enter_context(Station(verifier.desk, settings, realtime=True))
-        stack.enter_context(_housekeeping(verifier))
+            kiosk = stack.enter_context(Kiosk(verifier, settings, realtime=True))
+        stack.enter_context(_purging_hourly(verifier))
         verifier.warm_up()
-        service = stack.enter_context(closing(Service(verifier, settings, station)))
+        service = Service(verifier, settings, kiosk)
         config = uvicorn.Config(
             create_app(service),
             ssl_certfile=files and files.certificate,
@@ -71,7 +71,7 @@ def prepared(
             ws="none",
             timeout_graceful_shutdown=2,
         )
-        yield _Server(config, station), listener, tls.base_url(settings, listener.getsockname()[1])
+        yield _Server(config, kiosk), listener, tls.base_url(settings, listener.getsockname()[1])
 
 
 def serve(
@@ -82,16 +82,15 @@ def serve(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), prepared(verifier, settings) as (server, listener, url):
         print(f"Serving {verifier.store.path} at {url}: see /docs, /kiosk and /console", flush=True)
-        with verifier.store.reading() as records:
-            if not records.api_keys.all():
-                print("No key can call it yet: run `irislatch keys add --role admin`", flush=True)
+        if not verifier.admin.keys():
+            print("No key can call it yet: run `irislatch keys add --role admin`", flush=True)
         if on_ready:
             on_ready(url)
         server.run([listener])
 
 
 @contextmanager
-def _housekeeping(verifier: Verifier) -> Iterator[None]:
+def _purging_hourly(verifier: Verifier) -> Iterator[None]:
     """Every write purges what is due. This covers a store that nobody uses."""
     stopped = threading.Event()
 
@@ -100,12 +99,12 @@ def _housekeeping(verifier: Verifier) -> Iterator[None]:
             pass
 
     def run() -> None:
-        while not stopped.wait(HOUSEKEEPING_SECONDS):
+        while not stopped.wait(PURGE_SECONDS):
             with suppress(IrisError):  # the next decision reports it
                 write_nothing()
 
     write_nothing()
-    threading.Thread(target=run, name="housekeeping", daemon=True).start()
+    threading.Thread(target=run, name="purge", daemon=True).start()
     try:
         yield
     finally:

@@ -34,6 +34,10 @@ class Clock:
             "UPDATE store SET trusted_time = ?, latest_time = ?", [self.trusted, self.latest]
         )
 
+    @property
+    def best_guess(self) -> float:
+        return self.trusted or self.system
+
     def has_passed(self, moment: float | None) -> bool:
         return moment is not None and moment <= self.latest
 

@@ -7,6 +7,8 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import NamedTuple
 
 from irislatch.core.errors import IrisError, StoreError
 from irislatch.store.key import BrokenSeal, Key
@@ -18,6 +20,11 @@ BUSY_SECONDS = 30
 BLANK = 0  # the format version of an empty file
 
 
+class Connection(NamedTuple):
+    database: sqlite3.Connection
+    key: Key
+
+
 class Store:
     """Threads and processes may share a store. Its file and key appear with the first write."""
 
@@ -26,11 +33,12 @@ class Store:
     ) -> None:
         self.path = Path(path).expanduser().absolute()
         self.key_file = Path(key_file or f"{self.path}.key").expanduser().absolute()
-        self._lock = threading.Lock()
-        self._opened: tuple[sqlite3.Connection, Key] | None = None
+        self._lock = threading.Lock()  # for the writer
+        self._writer: Connection | None = None
+        self._idle_readers: SimpleQueue[Connection] = SimpleQueue()
 
     def exists(self) -> bool:
-        return self._opened is not None or (self.path.exists() and self.path.stat().st_size > 0)
+        return self._writer is not None or (self.path.exists() and self.path.stat().st_size > 0)
 
     def require_exists(self) -> None:
         if not self.exists():
@@ -40,21 +48,14 @@ class Store:
 
     @contextmanager
     def reading(self) -> Iterator[Records]:
-        """One snapshot. A store that does not exist reads as an empty one."""
-        with self._reporting(), self._lock:
-            if not self.exists():
-                with closing(sqlite3.connect(":memory:")) as nothing:
-                    create_tables(nothing, key := Key(b""))
-                    yield Records(nothing, key, "")
-                return
-            database, key = self._open()
-            with _transaction(database, "BEGIN"):
-                yield Records(database, key, "")
+        """One snapshot, which waits for no write. A store that does not exist reads as empty."""
+        with self._reporting(), self._reader() as (database, key), _transaction(database, "BEGIN"):
+            yield Records(database, key, self.path)
 
     @contextmanager
-    def reading_at_length(self) -> Iterator[Records]:
-        """On a connection of its own, so that decisions go on meanwhile."""
-        with closing(Store(self.path, self.key_file)) as own, own.reading() as records:
+    def reading_between_writes(self) -> Iterator[Records]:
+        """While no other thread writes through this object. Other programs may."""
+        with self._lock, self.reading() as records:
             yield records
 
     @contextmanager
@@ -64,11 +65,12 @@ class Store:
         If it ends in nothing, `undo` runs before any other thread gets the store.
         """
         with self._reporting(), self._lock:
-            database, key = self._open()
+            self._writer = self._writer or self._open()
+            database, key = self._writer
             with _transaction(database, "BEGIN IMMEDIATE", undo):
-                yield (records := Records(database, key, actor))
+                yield (records := Records(database, key, self.path, actor))
                 was_asked_to_erase = records.people.has_erased
-                records.keep_house()
+                records.purge_expired()
                 if records.people.has_erased:
                     database.execute("UPDATE store SET scrub_due = scrub_due + 1")
             if not _scrub(database, patient=was_asked_to_erase) and was_asked_to_erase:
@@ -78,10 +80,30 @@ class Store:
                 )
 
     def close(self) -> None:
+        idle, self._idle_readers = self._idle_readers, SimpleQueue()
+        while not idle.empty():
+            idle.get().database.close()
         with self._lock:
-            if self._opened:
-                self._opened[0].close()
-                self._opened = None
+            if self._writer:
+                self._writer.database.close()
+                self._writer = None
+
+    @contextmanager
+    def _reader(self) -> Iterator[Connection]:
+        if not self.exists():
+            with closing(sqlite3.connect(":memory:", isolation_level=None)) as database:
+                create_tables(database, key := Key(b""))
+                yield Connection(database, key)
+            return
+        idle = self._idle_readers
+        try:
+            reader = idle.get_nowait()
+        except Empty:
+            reader = self._open()
+        try:
+            yield reader
+        finally:
+            idle.put(reader)
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:
@@ -91,20 +113,18 @@ class Store:
             cause = getattr(error, "strerror", None) or error
             raise StoreError(f"Cannot use the store {self.path}: {cause}") from error
 
-    def _open(self) -> tuple[sqlite3.Connection, Key]:
-        if not self._opened:
-            if not self.path.parent.exists():
-                raise FileNotFoundError("its folder does not exist; `irislatch init` makes it")
-            with _folder_lock(self.path.parent):
-                if not self.path.exists():
-                    self.path.touch(mode=0o600)  # SQLite gives its log the same mode
-                database = connect(self.path)
-                try:
-                    self._opened = database, self._prepare(database)
-                except BaseException:
-                    database.close()
-                    raise
-        return self._opened
+    def _open(self) -> Connection:
+        if not self.path.parent.exists():
+            raise FileNotFoundError("its folder does not exist; `irislatch init` makes it")
+        with _folder_lock(self.path.parent):
+            if not self.path.exists():
+                self.path.touch(mode=0o600)  # SQLite gives its log the same mode
+            database = connect(self.path)
+            try:
+                return Connection(database, self._prepare(database))
+            except BaseException:
+                database.close()
+                raise
 
     def _prepare(self, database: sqlite3.Connection) -> Key:
         version = _format_version(database)
@@ -117,7 +137,7 @@ class Store:
         if version < FORMAT_VERSION:
             with _transaction(database, "BEGIN EXCLUSIVE"):
                 create_tables(database, key)
-                records = Records(database, key, "irislatch")
+                records = Records(database, key, self.path, "irislatch")
                 if version != BLANK:
                     from_version_1(records)
                 records.audit.record("store_key_set", detail=key.fingerprint.hex()[:8])

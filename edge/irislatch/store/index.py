@@ -1,10 +1,11 @@
 """The store's templates in memory, for searching."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from irislatch.core.template import PACKED, Template
 from irislatch.matching.gallery import Gallery
+from irislatch.store.file import Store
 from irislatch.store.people import place_of
 from irislatch.store.records import Records
 
@@ -15,8 +16,12 @@ IRISES = (
 )
 
 
+Galleries = Mapping[str, Gallery]  # by code ID, with people's numbers as keys
+
+
 class Index:
-    def __init__(self, new_gallery: Callable[[], Gallery]) -> None:
+    def __init__(self, store: Store, new_gallery: Callable[[], Gallery]) -> None:
+        self._store = store
         self._new_gallery = new_gallery
         self._galleries: dict[str, Gallery] = {}
         self._last_iris, self._revision = 0, 0
@@ -30,8 +35,13 @@ class Index:
     def is_loaded(self) -> bool:
         return bool(self._galleries)
 
-    def galleries(self, records: Records) -> dict[str, Gallery]:
-        """By code ID, with people's numbers as keys. Only what has changed is read.
+    def load(self) -> Galleries:
+        """Ready the store for searching, without holding up other programs' writes."""
+        with self._store.reading_between_writes() as records:
+            return self.galleries(records)
+
+    def galleries(self, records: Records) -> Galleries:
+        """Only what has changed is read. The caller must hold the store's lock.
 
         A transaction that calls it after writing must `clear` the index if it rolls back.
         """

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
-from irislatch.core.errors import Eye
+from irislatch.core.errors import Eye, UnknownSubject
 from irislatch.core.subject import Consent
 from irislatch.core.template import CodeFormat, Template
 from irislatch.store.clock import Clock
@@ -24,6 +24,9 @@ class Details(BaseModel, frozen=True):
     expires_at: float | None = None
     duplicate_allowed: bool = False
     version: int = 0  # counts changes, so that kiosks agree on the newest without their clocks
+
+    def revised(self) -> "Details":
+        return self.model_copy(update={"version": self.version + 1})
 
 
 class Person(NamedTuple):
@@ -49,12 +52,18 @@ class People:
     database: sqlite3.Connection
     key: Key
     clock: Clock
+    store_name: str
     has_erased: bool = False
 
     def find(self, subject: str) -> Person | None:
         person = self._one("tag = ?", self.key.tag("subject", subject))
         if person and person.details.subject != subject:
             raise BrokenSeal("a subject's record was swapped with another's")
+        return person
+
+    def get(self, subject: str) -> Person:
+        if not (person := self.find(subject)):
+            raise UnknownSubject(f"Unknown subject {subject!r}: not enrolled in {self.store_name}")
         return person
 
     def by_number(self, number: object) -> Person | None:
@@ -134,12 +143,12 @@ class People:
     def erase(self, person: Person) -> int:
         """Returns how many templates went."""
         count = len(self.eyes(person))
-        self.bury(Tombstone(person.enrollment, person.enrollment))
+        self.add_tombstone(Tombstone(person.enrollment, person.enrollment))
         return count
 
-    def bury(self, tombstone: Tombstone) -> bool:
+    def add_tombstone(self, tombstone: Tombstone) -> bool:
         """Record it, and remove what it names. Returns whether a subject went."""
-        if self.is_buried(tombstone.id):
+        if self.has_tombstone(tombstone.id):
             return False
         query = "SELECT number, tag FROM people WHERE enrollment = ?"
         row = self.database.execute(query, [tombstone.enrollment]).fetchone()
@@ -148,7 +157,8 @@ class People:
             "INSERT INTO tombstones VALUES (?, ?, ?, ?)",
             [*tombstone, number, self._next_revision()],
         )
-        self.has_erased |= number is not None
+        if number is not None:
+            self.has_erased = True
         if tombstone.id != tombstone.enrollment:
             self.database.execute(
                 "DELETE FROM irises WHERE person = ? AND id = ?", [number, tombstone.id]
@@ -157,7 +167,7 @@ class People:
         self.database.execute("DELETE FROM lockouts WHERE tag = ?", [tag])
         return self.database.execute("DELETE FROM people WHERE number = ?", [number]).rowcount > 0
 
-    def is_buried(self, id: bytes) -> bool:
+    def has_tombstone(self, id: bytes) -> bool:
         return bool(self.database.execute("SELECT 1 FROM tombstones WHERE id = ?", [id]).fetchone())
 
     def tombstones(self) -> Iterator[Tombstone]:

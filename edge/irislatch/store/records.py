@@ -3,15 +3,17 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import NamedTuple
 
 from irislatch.core.errors import IrisError
 from irislatch.core.subject import Subject
-from irislatch.store.access import ApiKeys, Lockouts
+from irislatch.store.api_keys import ApiKeys
 from irislatch.store.audit import Audit
 from irislatch.store.bundles import Bundles
 from irislatch.store.clock import DAY, Clock, as_text
 from irislatch.store.key import Key
+from irislatch.store.lockouts import Lockouts
 from irislatch.store.people import People, Person
 
 MAX_DAYS = 3660
@@ -23,9 +25,12 @@ class Retention(NamedTuple):
 
 
 class Records:
-    def __init__(self, database: sqlite3.Connection, key: Key, actor: str) -> None:
-        self.database, self.key, self.clock = database, key, Clock.read(database)
-        self.people = People(database, key, self.clock)
+    def __init__(self, database: sqlite3.Connection, key: Key, path: Path, actor: str = "") -> None:
+        self.database = database
+        self.key = key
+        self.path = path
+        self.clock = Clock.read(database)
+        self.people = People(database, key, self.clock, path.name)
         self.bundles = Bundles(database, key)
         self.audit = Audit(database, self.people, self.clock, actor)
         self.api_keys = ApiKeys(database, key, self.audit)
@@ -86,7 +91,7 @@ class Records:
             "UPDATE audit SET trusted_time = ? WHERE trusted_time > ?", [now, now]
         )
 
-    def keep_house(self) -> int:
+    def purge_expired(self) -> int:
         """Forget what is too old, unless the clock is in doubt. Returns how many were purged."""
         self.clock.save(self.database)
         self.lockouts.follow_clock_back()

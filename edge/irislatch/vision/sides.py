@@ -40,6 +40,11 @@ def sight_eyes(
     return [FoundEye(layout.side, first, is_one_of_two and layout.side == "unknown")]
 
 
+def may_be(eye: Eye, label: Eye) -> bool:
+    """Can an eye that was found on this side be the one that the label names?"""
+    return "unknown" in (eye, label) or eye == label
+
+
 def find_eyes(
     frame: Pyramid, locator: Locator, glance_size: int, near: Boundaries | None = None
 ) -> dict[Eye, Sighting]:

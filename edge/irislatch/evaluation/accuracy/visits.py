@@ -12,7 +12,7 @@ from irislatch.core.errors import CaptureRejected, Eye
 from irislatch.core.template import Template
 from irislatch.encoding.encoder import Encoder
 from irislatch.encoding.stages import Capture
-from irislatch.identity.eyes_to_enroll import vetted
+from irislatch.identity.eyes_to_enroll import fit_to_enroll
 from irislatch.identity.probe import Probe
 from irislatch.kiosk.frames import CHANCES, KEPT_FRAMES, frames_to_enroll, with_earlier
 from irislatch.matching.gallery import Gallery
@@ -118,7 +118,8 @@ def _enrolled(encoder: Encoder, frames: Sequence[Probe]) -> list[Probe]:
     if any(probe.capture.flaw(to_enroll=True) for probe in frames):
         return []
     try:
-        return vetted(encoder, {"unknown": frames_to_enroll(encoder, frames)}).eyes["unknown"]
+        eyes = fit_to_enroll(encoder, {"unknown": frames_to_enroll(encoder, frames)})
+        return eyes.probes["unknown"]
     except CaptureRejected:
         return []
 

@@ -2,26 +2,27 @@
 
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 from itertools import islice
 
 from irislatch.camera import demo
-from irislatch.camera.reader import Camera
 from irislatch.camera.sources import open_source
+from irislatch.core.settings import Settings
 from irislatch.evaluation.speed.rig import Rig
 from irislatch.evaluation.speed.service import server
 from irislatch.evaluation.speed.timing import Timing, seconds_of
 from irislatch.identity.verifier import Verifier
-from irislatch.kiosk.attempt import decide_live
-from irislatch.kiosk.tracker import Glimpse, Scout
+from irislatch.kiosk.kiosk import Kiosk
+from irislatch.kiosk.tracker import EyeTracker
 
 
 def camera(rig: Rig) -> Iterator[Timing]:
-    scout = Scout(expected_eyes=1)
+    tracker = EyeTracker(expected_eyes=1)
     with closing(open_source("demo").frames()) as frames:
         visit = list(islice(frames, demo.VISIT_SECONDS * demo.FRAME_RATE))
-    times = [seconds_of(partial(scout.look, frame, rig.encoder)) for frame in visit]
+    times = [seconds_of(partial(tracker.track, frame, rig.encoder)) for frame in visit]
     yield Timing.of("camera, judging a frame", times)
     with rig.verifier(rig.sizes[0]) as verifier:
         verifier.warm_up()
@@ -33,16 +34,18 @@ def camera(rig: Rig) -> Iterator[Timing]:
 
 
 def _time_to_decide(verifier: Verifier, spec: str) -> float:
-    scout, good = Scout(expected_eyes=1), list[float]()
+    """The kiosk's preview runs beside the attempt, and sees when the first good frame came."""
+    settings = Settings(camera=spec)
+    with Kiosk(verifier, settings, realtime=True) as kiosk, ThreadPoolExecutor(1) as preview:
+        first_good = preview.submit(_first_good_frame, kiosk)
+        kiosk.decide(verifier, None)
+        return time.monotonic() - first_good.result()
 
-    def glimpses(live: Camera) -> Iterator[Glimpse]:
-        moment = 0.0
-        while frame := live.frame_after(moment, timeout=5):
-            moment, glimpse = frame.taken, scout.look(frame, verifier.encoder)
-            if not glimpse.flaw:
-                good.append(moment)
-            yield glimpse
 
-    with closing(Camera(open_source(spec))) as live:
-        decide_live(verifier.desk, glimpses(live), None)
-        return time.monotonic() - good[0]
+def _first_good_frame(kiosk: Kiosk) -> float:
+    moment = 0.0
+    while tracked := kiosk.frame_after(moment, timeout=5):
+        moment = tracked.frame.taken
+        if not tracked.flaw:
+            break
+    return moment

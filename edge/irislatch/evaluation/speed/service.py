@@ -42,8 +42,8 @@ class Client:
 def server(
     rig: Rig, size: int, **settings: object
 ) -> Iterator[tuple[psutil.Process, Callable[[], Client]]]:
-    with rig.verifier(size) as verifier, verifier.admin.writing() as records:
-        _, key = records.api_keys.add("admin")
+    with rig.verifier(size) as verifier:
+        _, key = verifier.admin.add_key("admin")
     with subprocess.Popen(
         [sys.executable, "-m", "irislatch", "serve"],
         cwd=rig.folder,

@@ -7,8 +7,6 @@ from functools import partial
 from irislatch.evaluation.accuracy.evaluate import evaluate
 from irislatch.evaluation.speed.rig import QUIET, SUBJECT, Rig
 from irislatch.evaluation.speed.timing import Timing, seconds_of
-from irislatch.identity.bulk import enroll_all
-from irislatch.identity.enrollment import Terms
 
 
 def deciding(rig: Rig) -> Iterator[Timing]:
@@ -38,7 +36,7 @@ def batches(rig: Rig) -> Iterator[Timing]:
         with rig.verifier(size) as verifier:
             verifier.warm_up()
             start = time.perf_counter()
-            results = list(enroll_all(verifier, samples, Terms()))
+            results = list(verifier.enroll_all(samples))
             yield Timing.of(
                 f"enroll-all, into {size:,}", [time.perf_counter() - start], len(samples)
             )

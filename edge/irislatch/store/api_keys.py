@@ -1,6 +1,5 @@
-"""API keys, and the delays that follow failed attempts (NIST SP 800-63B, section 5.2.3)."""
+"""The keys that may call the service."""
 
-import math
 import secrets
 import sqlite3
 from dataclasses import dataclass
@@ -9,12 +8,10 @@ from typing import Literal, get_args
 from irislatch.core.errors import IrisError
 from irislatch.core.subject import normalize
 from irislatch.store.audit import Audit
-from irislatch.store.clock import Clock, as_text
+from irislatch.store.clock import as_text
 from irislatch.store.key import Key
 
 Role = Literal["admin", "verify", "kiosk"]
-FREE_FAILURES = 4  # the fifth in a row starts the delays
-FIRST_DELAY, LONGEST_DELAY = 30, 900  # seconds
 
 
 @dataclass(frozen=True)
@@ -61,42 +58,3 @@ class ApiKeys:
     def _select(self, clause: str, *values: object) -> list[ApiKey]:
         rows = self.database.execute(f"SELECT name, role, created FROM api_keys {clause}", values)
         return [ApiKey(name, role, as_text(created)) for name, role, created in rows]
-
-
-@dataclass
-class Lockouts:
-    """By a tag of the claimed ID, so that one that nobody has behaves like any other."""
-
-    database: sqlite3.Connection
-    key: Key
-    clock: Clock
-
-    def wait(self, subject: str) -> int:
-        """Seconds until the next attempt."""
-        failures, failed_at = self._read(subject)
-        if failures <= FREE_FAILURES:
-            return 0
-        delay = min(FIRST_DELAY << min(failures - FREE_FAILURES - 1, 10), LONGEST_DELAY)
-        # If the clock went back, the delay starts again rather than lasting for years.
-        return max(math.ceil(min(failed_at - self.clock.system, 0) + delay), 0)
-
-    def fail(self, subject: str) -> None:
-        row = [self._tag(subject), self._read(subject)[0] + 1, self.clock.system]
-        self.database.execute("REPLACE INTO lockouts VALUES (?, ?, ?)", row)
-
-    def clear(self, subject: str) -> None:
-        self.database.execute("DELETE FROM lockouts WHERE tag = ?", [self._tag(subject)])
-
-    def follow_clock_back(self) -> None:
-        now = self.clock.system
-        self.database.execute("UPDATE lockouts SET failed_at = ? WHERE failed_at > ?", [now, now])
-
-    def forget_before(self, moment: float) -> None:
-        self.database.execute("DELETE FROM lockouts WHERE failed_at < ?", [moment])
-
-    def _read(self, subject: str) -> tuple[int, float]:
-        query = "SELECT failures, failed_at FROM lockouts WHERE tag = ?"
-        return self.database.execute(query, [self._tag(subject)]).fetchone() or (0, 0)
-
-    def _tag(self, subject: str) -> bytes:
-        return self.key.tag("subject", subject)

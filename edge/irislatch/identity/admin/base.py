@@ -1,0 +1,27 @@
+"""What each of the operator's jobs works with."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from irislatch.identity.encoder_cache import EncoderCache
+from irislatch.store.file import Store
+from irislatch.store.index import Index
+from irislatch.store.records import Records
+
+
+@dataclass(frozen=True)
+class AdminBase:
+    _store: Store
+    _index: Index
+    _encoders: EncoderCache
+    _actor: str
+
+    @contextmanager
+    def _writing(self) -> Iterator[Records]:
+        """On a store that exists. What is erased also leaves this process's memory."""
+        self._store.require_exists()
+        with self._store.writing(self._actor) as records:
+            yield records
+        if records.people.has_erased and self._index.is_loaded:
+            self._index.load()

@@ -1,0 +1,55 @@
+"""The delays that follow failed attempts (NIST SP 800-63B, section 5.2.3)."""
+
+import math
+import sqlite3
+from dataclasses import dataclass
+
+from irislatch.core.errors import LockedOut
+from irislatch.store.clock import Clock
+from irislatch.store.key import Key
+
+FREE_FAILURES = 4  # the fifth in a row starts the delays
+FIRST_DELAY, LONGEST_DELAY = 30, 900  # seconds
+
+
+@dataclass
+class Lockouts:
+    """By a tag of the claimed ID, so that one that nobody has behaves like any other."""
+
+    database: sqlite3.Connection
+    key: Key
+    clock: Clock
+
+    def wait(self, subject: str) -> int:
+        """Seconds until the next attempt."""
+        failures, failed_at = self._read(subject)
+        if failures <= FREE_FAILURES:
+            return 0
+        delay = min(FIRST_DELAY << min(failures - FREE_FAILURES - 1, 10), LONGEST_DELAY)
+        # If the clock went back, the delay starts again rather than lasting for years.
+        return max(math.ceil(min(failed_at - self.clock.system, 0) + delay), 0)
+
+    def require_open(self, subject: str) -> None:
+        if seconds := self.wait(subject):
+            raise LockedOut(seconds)
+
+    def fail(self, subject: str) -> None:
+        row = [self._tag(subject), self._read(subject)[0] + 1, self.clock.system]
+        self.database.execute("REPLACE INTO lockouts VALUES (?, ?, ?)", row)
+
+    def clear(self, subject: str) -> None:
+        self.database.execute("DELETE FROM lockouts WHERE tag = ?", [self._tag(subject)])
+
+    def follow_clock_back(self) -> None:
+        now = self.clock.system
+        self.database.execute("UPDATE lockouts SET failed_at = ? WHERE failed_at > ?", [now, now])
+
+    def forget_before(self, moment: float) -> None:
+        self.database.execute("DELETE FROM lockouts WHERE failed_at < ?", [moment])
+
+    def _read(self, subject: str) -> tuple[int, float]:
+        query = "SELECT failures, failed_at FROM lockouts WHERE tag = ?"
+        return self.database.execute(query, [self._tag(subject)]).fetchone() or (0, 0)
+
+    def _tag(self, subject: str) -> bytes:
+        return self.key.tag("subject", subject)

@@ -22,15 +22,16 @@ from irislatch.core.errors import IrisError, describe_invalid
 from irislatch.core.files import read_text
 
 PREFIX = "IRISLATCH_"
+FILE_VARIABLE = f"{PREFIX}CONFIG"
 DEFAULT_FILE = Path("irislatch.toml")
 
 
-def _from_its_file(path: Path, info: ValidationInfo) -> Path:
+def _relative_to_file(path: Path, info: ValidationInfo) -> Path:
     return (info.context or Path()) / path.expanduser()
 
 
 def _name_or_folder(bundle: str, info: ValidationInfo) -> str:
-    return str(_from_its_file(Path(bundle), info).absolute()) if "/" in bundle else bundle
+    return str(_relative_to_file(Path(bundle), info).absolute()) if "/" in bundle else bundle
 
 
 def _local_url(url: str) -> str:
@@ -45,22 +46,26 @@ def _local_url(url: str) -> str:
     return url
 
 
-def _no_switch(value: Any) -> Any:
+def _refuse_bool(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError("it must be a number")
     return value
 
 
-File = Annotated[Path, AfterValidator(_from_its_file)]
-Count = Annotated[int, BeforeValidator(_no_switch)]
-Names = Annotated[
-    tuple[str, ...], BeforeValidator(lambda v: v.split(",") if isinstance(v, str) else v)
-]
+def _split_at_commas(value: Any) -> Any:
+    return value.split(",") if isinstance(value, str) else value
+
+
+File = Annotated[Path, AfterValidator(_relative_to_file)]
+Count = Annotated[int, BeforeValidator(_refuse_bool)]
+Names = Annotated[tuple[str, ...], BeforeValidator(_split_at_commas)]
 
 
 class Settings(
     BaseModel, frozen=True, extra="forbid", str_strip_whitespace=True, coerce_numbers_to_str=True
 ):
+    """Only `load` reads the file and the environment, which may name a real store or door."""
+
     store: File = Path("irislatch.db")
     key_file: File | None = None
     site_key: File | None = None
@@ -86,19 +91,11 @@ class Settings(
     @classmethod
     def load(cls, file: Path | None = None, **flags: object) -> "Settings":
         """A flag that is None was not given."""
-        environment = {
-            name.removeprefix(PREFIX).lower(): value
-            for name, value in os.environ.items()
-            if name.startswith(PREFIX) and value
-        }
-        named = environment.pop("config", None)
-        file = file or (Path(named) if named else DEFAULT_FILE if DEFAULT_FILE.exists() else None)
-        layers = [
-            cls._checked(read_toml(file), str(file), file.parent) if file else {},
-            cls._checked(environment, f"the environment ({PREFIX}...)"),
-            cls._checked({k: v for k, v in flags.items() if v is not None}, "the options"),
-        ]
-        return cls(**{name: value for layer in layers for name, value in layer.items()})
+        file = file or _file_to_read()
+        options = {name: value for name, value in flags.items() if value is not None}
+        if file is None and not _names_in_environment():
+            return cls(**_checked(options, "the options"))  # spares importing pydantic-settings
+        return _from_all_sources(file, options)
 
     def required_site_key(self) -> Path:
         if not self.site_key:
@@ -114,13 +111,62 @@ class Settings(
         """The URL that a match at a live camera, or at a recording, calls."""
         return self.webhook_url if is_live or self.webhook_from_recordings else None
 
-    @classmethod
-    def _checked(cls, values: Any, origin: str, folder: Path | None = None) -> dict[str, Any]:
-        try:
-            settings = cls.model_validate(values, context=folder)
-        except ValidationError as error:
-            raise IrisError(f"Bad setting in {origin}: {describe_invalid(error)}") from None
-        return {name: getattr(settings, name) for name in settings.model_fields_set}
+
+def _from_all_sources(file: Path | None, options: dict[str, Any]) -> Settings:
+    from pydantic_settings import BaseSettings, InitSettingsSource, PydanticBaseSettingsSource
+
+    # Not pydantic-settings' TOML source, which skips a missing file and fails on a byte order mark.
+    from_file = _checked(read_toml(file), str(file), file.parent) if file else {}
+
+    class Sources(
+        BaseSettings,
+        Settings,
+        frozen=True,
+        env_prefix=PREFIX,
+        env_ignore_empty=True,
+        enable_decoding=False,  # lists are between commas, not in JSON
+    ):
+        @classmethod
+        def settings_customise_sources(
+            cls,
+            settings_cls: type[BaseSettings],
+            init_settings: PydanticBaseSettingsSource,
+            env_settings: PydanticBaseSettingsSource,
+            dotenv_settings: PydanticBaseSettingsSource,
+            file_secret_settings: PydanticBaseSettingsSource,
+        ) -> tuple[PydanticBaseSettingsSource, ...]:
+            known = env_settings()
+            # It passes over a misspelled variable, which must be refused.
+            variables = {name: known.get(name) for name in _names_in_environment()}
+            from_environment = _checked(variables, f"the environment ({PREFIX}...)")
+            from_options = _checked(init_settings(), "the options")
+            strongest_first = (from_options, from_environment, from_file)
+            return tuple(InitSettingsSource(settings_cls, values) for values in strongest_first)
+
+    return Settings(**dict(Sources(**options)))
+
+
+def _checked(values: dict[str, Any], origin: str, folder: Path | None = None) -> dict[str, Any]:
+    """Each source is validated alone, so that an error can name it."""
+    try:
+        settings = Settings.model_validate(values, context=folder)
+    except ValidationError as error:
+        raise IrisError(f"Bad setting in {origin}: {describe_invalid(error)}") from None
+    return {name: getattr(settings, name) for name in settings.model_fields_set}
+
+
+def _file_to_read() -> Path | None:
+    if named := os.environ.get(FILE_VARIABLE):
+        return Path(named)
+    return DEFAULT_FILE if DEFAULT_FILE.exists() else None
+
+
+def _names_in_environment() -> list[str]:
+    return [
+        variable.removeprefix(PREFIX).lower()
+        for variable, value in os.environ.items()
+        if variable.startswith(PREFIX) and variable != FILE_VARIABLE and value
+    ]
 
 
 def read_toml(file: Path) -> dict[str, Any]:

@@ -4,12 +4,14 @@ import hashlib
 import json
 import os
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from importlib import resources
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from pydantic import BaseModel, PositiveInt, ValidationError
 
 from irislatch.core.boundaries import Outline
@@ -22,7 +24,10 @@ from irislatch.vision.locate import VIEW_SIZE
 
 FORMAT_VERSION = 2  # 1 has no outline and no guard
 MANIFEST = "bundle.json"
-NETWORKS = LOCATOR, MASK_NET, FEAT_NET = "locator.onnx", "masknet.onnx", "featnet.onnx"
+LOCATOR = "locator.onnx"
+MASK_NET = "masknet.onnx"
+FEAT_NET = "featnet.onnx"
+NETWORKS = (LOCATOR, MASK_NET, FEAT_NET)
 GUARD = "guard.onnx"  # a bundle that has none uses the default bundle's
 PRECISIONS = ("fp32", "fp16", "int8", "uint8")
 SHIPPED = ("default", "v1", "paper", "paper-iitd")
@@ -68,28 +73,12 @@ class Bundle:
 
     @classmethod
     def read(cls, read_file: Callable[[str], bytes], origin: str) -> "Bundle":
-        try:
-            text = read_file(MANIFEST)
-            if (version := json.loads(text)["format_version"]) not in (1, FORMAT_VERSION):
-                raise ValueError(f"this release reads formats 1 and 2, not {version}")
-            manifest = BundleManifest.model_validate_json(text)
+        with _explain_faults(origin):
+            manifest = _parse_manifest(read_file(MANIFEST))
             names = [name for name in GRAPHS if name in NETWORKS or name in manifest.sha256]
             networks = {name: read_file(name) for name in names}
-            for name, digest in digests(networks).items():
-                if manifest.sha256[name] != digest:
-                    raise ValueError(f"{name} is damaged: its hash is not the manifest's")
-            return cls(manifest, networks)
-        except OSError as error:
-            cause = f"{Path(error.filename or '').name}: {error.strerror}"
-        except ValidationError as error:
-            cause = f"{MANIFEST}: {describe_invalid(error)}"
-        except (json.JSONDecodeError, TypeError):
-            cause = f"{MANIFEST} is not a JSON object"
-        except KeyError as error:
-            cause = f"{error} is missing"
-        except (ValueError, IrisError) as error:
-            cause = str(error)
-        raise IrisError(f"Cannot load the bundle in {origin}: {cause}")
+            _require_hashes(networks, manifest)
+        return cls(manifest, networks)
 
     @property
     def code_id(self) -> str:
@@ -121,7 +110,7 @@ class Bundle:
         """All four. Stores keep their bundles, and those from before the guard need one too."""
         graphs = {name: self.graph(name, precision) for name in self.own_networks}
         if GUARD not in graphs:
-            graphs[GUARD] = Bundle.load("default").graph(GUARD, precision)
+            graphs[GUARD] = _default_guard(precision)
         return graphs
 
     def with_networks(self, networks: Mapping[str, bytes]) -> "Bundle":
@@ -135,34 +124,37 @@ class Bundle:
 
     def require_same_code(self, other: "Bundle", holder: str) -> None:
         """Raise unless this bundle makes the same templates as `other`, which `holder` has."""
-        if difference := self._code_difference(other):
+        difference = self._code_difference(other)
+        if difference:
             raise IrisError(
                 f"The bundle has the ID of code {other.code_id} in {holder}, but {difference},"
                 " so their templates would not match. A changed code needs a new ID"
             )
 
     def _code_difference(self, other: "Bundle") -> str | None:
-        ours, theirs = (each.manifest.model_dump(include={*CODE_FIELDS}) for each in (self, other))
-        for name, value, expected in _leaves(ours, theirs):
+        ours = self.manifest.model_dump(include={*CODE_FIELDS})
+        theirs = other.manifest.model_dump(include={*CODE_FIELDS})
+        for name, value, expected in _paired_values(ours, theirs):
             if value != expected:
                 return f"its {name} is {value} and not {expected}"
         if all(self.graph(name) == other.graph(name) for name in CODE_NETWORKS):
             return None
-        outputs = (
-            sample_outputs(each.graph(MASK_NET), each.graph(FEAT_NET), each.manifest.strip_shape)
-            for each in (self, other)
-        )
-        for name, output, expected_output in zip(CODE_NETWORKS, *outputs, strict=True):
+        outputs = zip(CODE_NETWORKS, self._sample_outputs(), other._sample_outputs(), strict=True)
+        for name, output, expected_output in outputs:
             if not agree(output, expected_output):
                 return f"its {name} gives other outputs"
         return None
 
+    def _sample_outputs(self) -> tuple[np.ndarray, np.ndarray]:
+        return sample_outputs(self.graph(MASK_NET), self.graph(FEAT_NET), self.manifest.strip_shape)
+
     def save(self, folder: Path) -> None:
         """It may replace a bundle of the same code, but never other weights."""
         if (folder / MANIFEST).exists():
-            if (there := Bundle.load(folder)).code_id != self.code_id:
+            existing = Bundle.load(folder)
+            if existing.code_id != self.code_id:
                 raise IrisError(f"{folder} holds a bundle with other weights; name another folder")
-            self.require_same_code(there, str(folder))
+            self.require_same_code(existing, str(folder))
         folder.mkdir(parents=True, exist_ok=True)
         for name, content in self.files.items():
             (folder / name).write_bytes(content)
@@ -178,18 +170,70 @@ def bundle_folder(name_or_folder: str | os.PathLike[str]) -> Path:
 
 @cache
 def _shipped_folders() -> dict[object, Path]:
-    root, folders = Path(str(resources.files("irislatch_models"))), dict[object, Path]()
+    folders: dict[object, Path] = {}
     for name in SHIPPED:
-        code_id = json.loads((root / name / MANIFEST).read_bytes())["code"]["id"]
-        folders[name] = folders[code_id] = root / name
+        folder = _shipped_folder(name)
+        code_id = json.loads((folder / MANIFEST).read_bytes())["code"]["id"]
+        folders[name] = folder
+        folders[code_id] = folder
     return folders
 
 
-def _leaves(ours: Any, theirs: Any, path: str = "") -> Iterator[tuple[str, object, object]]:
+def _shipped_folder(name: str) -> Path:
+    return Path(str(resources.files("irislatch_models")), name)
+
+
+def _default_guard(precision: str) -> bytes:
+    """Reads and checks this one graph, and none of the default bundle's others."""
+    folder = _shipped_folder("default")
+    name = graph_name(GUARD, precision)
+    with _explain_faults(str(folder)):
+        manifest = _parse_manifest((folder / MANIFEST).read_bytes())
+        graph = (folder / name).read_bytes()
+        _require_hashes({name: graph}, manifest)
+    return graph
+
+
+def _parse_manifest(text: bytes) -> BundleManifest:
+    version = json.loads(text)["format_version"]
+    if version not in (1, FORMAT_VERSION):
+        raise ValueError(f"this release reads formats 1 and 2, not {version}")
+    return BundleManifest.model_validate_json(text)
+
+
+def _require_hashes(networks: Mapping[str, bytes], manifest: BundleManifest) -> None:
+    for name, digest in digests(networks).items():
+        if manifest.sha256[name] != digest:
+            raise ValueError(f"{name} is damaged: its hash is not the manifest's")
+
+
+@contextmanager
+def _explain_faults(origin: str) -> Iterator[None]:
+    """Turn whatever goes wrong in reading a bundle into one line that names the cause."""
+    try:
+        yield
+    except OSError as error:
+        cause = f"{Path(error.filename or '').name}: {error.strerror}"
+    except ValidationError as error:
+        cause = f"{MANIFEST}: {describe_invalid(error)}"
+    except (json.JSONDecodeError, TypeError):
+        cause = f"{MANIFEST} is not a JSON object"
+    except KeyError as error:
+        cause = f"{error} is missing"
+    except (ValueError, IrisError) as error:
+        cause = str(error)
+    else:
+        return
+    raise IrisError(f"Cannot load the bundle in {origin}: {cause}") from None
+
+
+def _paired_values(ours: Any, theirs: Any, path: str = "") -> Iterator[tuple[str, object, object]]:
     """The values of two nested dictionaries side by side, with names like `code.max_shift`."""
     if isinstance(ours, dict) and isinstance(theirs, dict):
         for name in ours | theirs:
-            yield from _leaves(ours.get(name), theirs.get(name), f"{path}.{name}".lstrip("."))
+            yield from _paired_values(
+                ours.get(name), theirs.get(name), f"{path}.{name}".lstrip(".")
+            )
     else:
         yield path, ours, theirs
 

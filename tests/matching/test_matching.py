@@ -27,7 +27,8 @@ def formats(draw):
 
 @given(formats(), st.integers(1, 20), st.floats(0.2, 1), st.integers(0, 99))
 def test_kernel_equals_the_reference(format, size, valid, seed):
-    rng, gallery = np.random.default_rng(seed), Gallery()
+    rng = np.random.default_rng(seed)
+    gallery = Gallery()
     probe, *others = (random_template(rng, format, valid) for _ in range(size + 1))
     for key, other in enumerate(others):
         gallery.add(key, other)
@@ -37,7 +38,8 @@ def test_kernel_equals_the_reference(format, size, valid, seed):
 
 
 def test_counts_do_not_overflow_when_every_bit_differs():
-    format, ones = CodeFormat(FORMAT.id, (1, 64, 512), 16, 0), np.ones((1, 64, 512), bool)
+    format = CodeFormat(FORMAT.id, (1, 64, 512), 16, 0)
+    ones = np.ones((1, 64, 512), bool)
     assert compare(Template(ones, ones, format), Template(~ones, ones, format)).distance == 1
 
 
@@ -50,14 +52,16 @@ def test_shift_range(rng, shift, found):
 @pytest.mark.parametrize("columns", [0, 1, 10])
 def test_little_overlap_cannot_be_compared(rng, columns):
     mask = np.broadcast_to(np.arange(128) < columns, FORMAT.shape)
-    sliver, gallery = Template(random_template(rng).code, mask, FORMAT), Gallery()
+    sliver = Template(random_template(rng).code, mask, FORMAT)
+    gallery = Gallery()
     gallery.add("sliver", sliver)
     assert compare(sliver, sliver).distance == math.inf
     assert gallery.search(sliver) == []
 
 
 def test_other_codes_are_never_compared(rng):
-    ours, theirs = random_template(rng), random_template(rng, replace(FORMAT, id="f" * 16))
+    ours = random_template(rng)
+    theirs = random_template(rng, replace(FORMAT, id="f" * 16))
     gallery = Gallery()
     gallery.add("ours", ours)
     for attempt in (
@@ -70,7 +74,8 @@ def test_other_codes_are_never_compared(rng):
 
 
 def test_search_names_each_key_once_nearest_first(rng):
-    probe, gallery = random_template(rng), Gallery()
+    probe = random_template(rng)
+    gallery = Gallery()
     assert gallery.search(probe) == []
     for _ in range(30):
         gallery.add("mate", noisy_copy(rng, probe))
@@ -84,14 +89,17 @@ def test_search_names_each_key_once_nearest_first(rng):
 @pytest.mark.parametrize("threads", [1, 3])
 def test_a_gallery_of_several_segments_keeps_its_order(rng, threads, monkeypatch):
     monkeypatch.setattr(blocks, "SEGMENT_BYTES", 2**19)
-    pool, gallery = [random_template(rng) for _ in range(7)], Gallery(threads)
+    pool = [random_template(rng) for _ in range(7)]
+    gallery = Gallery(threads)
     for key in range(1300):
         gallery.add(key % 100, pool[key % 7])
         if key % 333 == 0:
             gallery.distances(pool[1])
     expected = np.resize([compare(pool[0], each).distance for each in pool], len(gallery))
     assert np.array_equal(gallery.distances(pool[0]), expected)
-    assert (gallery.remove(14), gallery.remove(14), len(gallery)) == (13, 0, 1287)
+    assert gallery.remove(14) == 13
+    assert gallery.remove(14) == 0
+    assert len(gallery) == 1287
     assert np.array_equal(gallery.distances(pool[0]), np.delete(expected, np.s_[14::100]))
     assert {each.key for each in gallery.search(pool[0], top=200)} == set(range(100)) - {14}
 
@@ -99,10 +107,14 @@ def test_a_gallery_of_several_segments_keeps_its_order(rng, threads, monkeypatch
 @given(st.lists(st.tuples(st.booleans(), st.integers(0, 4)), max_size=20), st.integers(1, 12))
 def test_a_gallery_answers_alike_before_and_after_it_compiles(steps, limit):
     pool = [random_template(np.random.default_rng(seed)) for seed in range(5)]
-    late, early = Gallery(compile_above=limit), Gallery()
+    late = Gallery(compile_above=limit)
+    early = Gallery()
     for is_added, key in steps:
         for gallery in (late, early):
-            gallery.add(key, pool[key]) if is_added else gallery.remove(key)
+            if is_added:
+                gallery.add(key, pool[key])
+            else:
+                gallery.remove(key)
         assert late.search(pool[0]) == early.search(pool[0])
         assert late.distances(pool[0]).tolist() == early.distances(pool[0]).tolist()
 
@@ -112,25 +124,23 @@ def test_the_first_pass_keeps_mates_at_every_shift_and_skips_most_strangers(
     rng, within, monkeypatch
 ):
     monkeypatch.setattr(galleries, "EXACT_UP_TO", 0)
-    gallery, probes = Gallery(), [random_template(rng) for _ in range(15)]
+    gallery = Gallery()
+    probes = [random_template(rng) for _ in range(15)]
     strangers = rng.bytes(700 * FORMAT.packed_bytes)
     for number, probe in enumerate(probes):
         gallery.extend([None] * 700, strangers, FORMAT)
         gallery.add(number, noisy_copy(rng, probe, within - 0.03, number - 7))
     for number, probe in enumerate(probes):
-        assert gallery.search(probe, 2, within=within)[0] == (
-            number,
-            gallery.distances(probe).min(),
-        )
+        nearest = gallery.search(probe, 2, within=within)[0]
+        assert nearest.key == number
+        assert nearest.distance == gallery.distances(probe).min()
         assert len(gallery._slots.shortlist(probe, within)[0]) == 512
 
 
 def test_a_probe_with_few_bits_skips_the_first_pass(rng, monkeypatch):
     monkeypatch.setattr(galleries, "EXACT_UP_TO", 0)
-    gallery, ones = (
-        Gallery(),
-        Template(np.ones(FORMAT.shape, bool), random_template(rng).mask, FORMAT),
-    )
+    gallery = Gallery()
+    ones = Template(np.ones(FORMAT.shape, bool), random_template(rng).mask, FORMAT)
     gallery.extend(range(900), rng.bytes(900 * FORMAT.packed_bytes), FORMAT)
     gallery.add("mate", noisy_copy(rng, ones))
     assert gallery.search(ones)[0].key == "mate"

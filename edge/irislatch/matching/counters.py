@@ -15,7 +15,8 @@ from numba.extending import intrinsic
 from irislatch.matching.planes import CODE, GROUP, LANES, MASK, WORDS
 
 TREE_LEVELS = GROUP.bit_length()  # for 2 * GROUP planes
-FIRST_PASS_PREFETCHES, PREFETCHES = 16, 4  # for each group
+FIRST_PASS_PREFETCHES = 16  # for each group
+PREFETCHES = 4
 PLANE = ir.VectorType(ir.IntType(32), WORDS)
 number = cgutils.intp_t
 
@@ -25,7 +26,9 @@ class _Array:
 
     def __init__(self, context: Any, builder: ir.IRBuilder, kind: Any, value: Any) -> None:
         self._array = context.make_array(kind)(context, builder, value)
-        self._context, self._builder, self._kind = context, builder, kind
+        self._context = context
+        self._builder = builder
+        self._kind = kind
         self.shape = cgutils.unpack_tuple(builder, self._array.shape)
 
     def item(self, *indices: Any, of: ir.Type | None = None) -> Any:
@@ -47,15 +50,18 @@ def _lowered(emit: Callable[..., Any], result: Any, *arguments: Any) -> tuple[An
     kinds = [kind if isinstance(kind, types.Array) else types.intp for kind in arguments]
 
     def generate(context: Any, builder: ir.IRBuilder, _: Any, values: Any) -> Any:
-        pairs = zip(kinds, values, strict=True)
-        return emit(
-            builder, *(v if k is types.intp else _Array(context, builder, k, v) for k, v in pairs)
-        )
+        wrapped = [
+            value if kind is types.intp else _Array(context, builder, kind, value)
+            for kind, value in zip(kinds, values, strict=True)
+        ]
+        return emit(builder, *wrapped)
 
     return result(*kinds), generate
 
 
 def _adder(masked: bool, prefetches: int) -> Any:
+    """Unless `masked`, it counts differing bits whatever the gallery's masks say."""
+
     def emit(
         builder: ir.IRBuilder,
         block: _Array,
@@ -67,22 +73,24 @@ def _adder(masked: bool, prefetches: int) -> Any:
         ahead: Any,
         stride: Any,
     ) -> None:
+        kinds = 2 if masked else 1  # the differing bits, and the shared ones
+        planes_per_prefetch = 2 * GROUP // prefetches
+
+        def prefetch(group: Any, nth: int) -> None:
+            step = builder.add(builder.mul(group, number(prefetches)), number(nth))
+            word = builder.add(ahead, builder.mul(step, stride))
+            _prefetch(builder, block.item(0, 0, word, of=cgutils.int8_t))
+
         def read(group: Any) -> Iterator[list[Any]]:
-            for entry, bit in (divmod(n, 2) for n in range(2 * GROUP)):
+            """What to add for each plane, taken in turn from the probe's 0s and its 1s."""
+            for turn in range(2 * GROUP):
+                entry, bit = divmod(turn, 2)
                 index = builder.add(builder.mul(group, number(GROUP)), number(entry))
                 offset = builder.zext(planes.load(shift, bit, index, of=cgutils.int32_t), number)
-                if (turn := 2 * entry + bit) % (2 * GROUP // prefetches) == 0:
-                    step = builder.add(
-                        builder.mul(group, number(prefetches)),
-                        number(turn * prefetches // (2 * GROUP)),
-                    )
-                    _prefetch(
-                        builder,
-                        block.item(
-                            0, 0, builder.add(ahead, builder.mul(step, stride)), of=cgutils.int8_t
-                        ),
-                    )
-                code, mask = block.load(CODE, 0, offset), block.load(MASK, 0, offset)
+                if turn % planes_per_prefetch == 0:
+                    prefetch(group, turn // planes_per_prefetch)
+                code = block.load(CODE, 0, offset)
+                mask = block.load(MASK, 0, offset)
                 differing = builder.not_(code) if bit else code
                 yield [builder.and_(differing, mask), mask] if masked else [differing]
 
@@ -97,14 +105,15 @@ def _adder(masked: bool, prefetches: int) -> Any:
 
         low = {  # in registers, for as long as the loop runs
             (kind, level): cgutils.alloca_once_value(builder, counters.load(shift, kind, level, 0))
-            for kind in range(1 + masked)
+            for kind in range(kinds)
             for level in range(TREE_LEVELS)
         }
         with cgutils.for_range(builder, stop, start) as group:
             for kind, overflow in enumerate(carries(TREE_LEVELS, read(group.index))):
                 carry = cgutils.alloca_once_value(builder, overflow)
                 with cgutils.for_range(builder, counters.shape[2], number(TREE_LEVELS)) as level:
-                    before, bits = counters.load(shift, kind, level.index, 0), builder.load(carry)
+                    before = counters.load(shift, kind, level.index, 0)
+                    bits = builder.load(carry)
                     counters.store(builder.xor(before, bits), shift, kind, level.index, 0)
                     builder.store(builder.and_(before, bits), carry)
         for (kind, level), total in low.items():
@@ -130,7 +139,8 @@ def _adder(masked: bool, prefetches: int) -> Any:
 
 def _full_add(builder: ir.IRBuilder, total: Any, first: Any, second: Any) -> Any:
     """Add two planes into the one that `total` points to. Returns the carries."""
-    before, odd = builder.load(total), builder.xor(first, second)
+    before = builder.load(total)
+    odd = builder.xor(first, second)
     builder.store(builder.xor(before, odd), total)
     return builder.or_(builder.and_(first, second), builder.and_(before, odd))
 
@@ -144,8 +154,8 @@ def _prefetch(builder: ir.IRBuilder, address: Any) -> None:
 
 # Both add a shift's groups of planes, from start to stop. Between the planes they ask for the words
 # `stride` apart from `ahead` on, so that memory works while they do; a burst would stall them.
-add_differing = _adder(False, FIRST_PASS_PREFETCHES)  # whatever the gallery's masks say
-add_differing_and_shared = _adder(True, PREFETCHES)
+add_differing = _adder(masked=False, prefetches=FIRST_PASS_PREFETCHES)
+add_differing_and_shared = _adder(masked=True, prefetches=PREFETCHES)
 
 
 @intrinsic
@@ -157,12 +167,15 @@ def drop_above(_: Any, counters: Any, shift: Any, limit: Any, dropped: Any) -> A
     ) -> Any:
         above = cgutils.alloca_once_value(builder, PLANE(None))
         with cgutils.for_range(builder, counters.shape[2]) as level:
-            below, bits = builder.load(above), counters.load(shift, 0, level.index, 0)
+            below = builder.load(above)
+            bits = counters.load(shift, 0, level.index, 0)
             is_set = builder.trunc(builder.lshr(limit, level.index), cgutils.bool_t)
-            choices = builder.and_(below, bits), builder.or_(below, bits)
-            builder.store(builder.select(is_set, *choices), above)
-        dropped.store(gone := builder.or_(dropped.load(shift, 0), builder.load(above)), shift, 0)
-        lanes = builder.bitcast(gone, ir.IntType(LANES))
+            if_set = builder.and_(below, bits)
+            if_clear = builder.or_(below, bits)
+            builder.store(builder.select(is_set, if_set, if_clear), above)
+        now_dropped = builder.or_(dropped.load(shift, 0), builder.load(above))
+        dropped.store(now_dropped, shift, 0)
+        lanes = builder.bitcast(now_dropped, ir.IntType(LANES))
         return builder.icmp_signed("==", lanes, lanes.type(-1))
 
     return _lowered(emit, types.boolean, counters, shift, limit, dropped)
@@ -171,15 +184,18 @@ def drop_above(_: Any, counters: Any, shift: Any, limit: Any, dropped: Any) -> A
 @intrinsic
 def read_counts(_: Any, counters: Any, shift: Any, kind: Any, word: Any, totals: Any) -> Any:
     """Write the counts of one word's 32 lanes to totals[kind], as integers."""
-    counts, flags = (ir.VectorType(ir.IntType(bits), 32) for bits in (32, 1))
+    counts = ir.VectorType(ir.IntType(32), 32)
+    flags = ir.VectorType(ir.IntType(1), 32)
 
     def emit(
         builder: ir.IRBuilder, counters: _Array, shift: Any, kind: Any, word: Any, totals: _Array
     ) -> None:
-        total, top = cgutils.alloca_once_value(builder, counts(None)), counters.shape[2]
+        total = cgutils.alloca_once_value(builder, counts(None))
+        top = counters.shape[2]
         with cgutils.for_range(builder, builder.add(top, number(1)), number(1)) as down:
             bits = counters.load(shift, kind, builder.sub(top, down.index), word, of=counts.element)
-            ones, above = builder.zext(builder.bitcast(bits, flags), counts), builder.load(total)
+            ones = builder.zext(builder.bitcast(bits, flags), counts)
+            above = builder.load(total)
             builder.store(builder.add(builder.add(above, above), ones), total)
         totals.store(builder.load(total), kind, builder.mul(word, number(32)))
 

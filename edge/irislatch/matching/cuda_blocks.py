@@ -10,7 +10,7 @@ from irislatch.core.gpu import Gpu, require
 from irislatch.core.template import WORD_BITS, CodeFormat, Template
 from irislatch.matching import planes
 from irislatch.matching.planes import block_shape, clear_lane, plane_positions, put_templates
-from irislatch.matching.queries import Query, query_for, shortcut_for
+from irislatch.matching.queries import Query, first_pass_query_for, query_for
 
 SOURCE = Path(__file__).with_name("kernel.cu")
 WORDS = 32  # a warp
@@ -34,7 +34,9 @@ def compiler_options(format: CodeFormat) -> list[str]:
 class CudaBlocks:
     def __init__(self, format: CodeFormat) -> None:
         compiler = require("pycuda.compiler", "Install irislatch's `gpu` extra")
-        self.format, self.size, self._gpu = format, 0, Gpu()
+        self.format = format
+        self.size = 0
+        self._gpu = Gpu()
         self._block = np.zeros(block_shape(format, WORDS), np.uint32)  # the one being changed
         self._addresses: list[int] = []
         self._scratch: dict[str, tuple[int, int]] = {}
@@ -57,37 +59,43 @@ class CudaBlocks:
 
     def clear(self, slot: int) -> None:
         def work() -> None:
-            self._download(self._block, address := self._addresses[slot // LANES])
+            address = self._addresses[slot // LANES]
+            self._download(self._block, address)
             clear_lane(self._block, slot % LANES)
             self._write_block(address)
 
         self._gpu.run(work)
 
     def distances(self, probe: Template) -> np.ndarray:
-        size, query = self.size, query_for(self.format, probe)
+        size = self.size
+        query = query_for(self.format, probe)
         chosen = np.arange(math.ceil(size / LANES))
         return self._gpu.run(lambda: self._score(self._send(query), chosen)).ravel()[:size]
 
     def shortlist(self, probe: Template, within: float) -> tuple[np.ndarray, np.ndarray]:
         """The very slots that the CPU would list, which go by its smaller blocks."""
         query = query_for(self.format, probe)
-        shortcut = shortcut_for(query, probe, within)
+        first_pass = first_pass_query_for(query, probe, within)
 
         def work() -> tuple[np.ndarray, np.ndarray]:
             sent = self._send(query)
             found = np.zeros((math.ceil(self.size / LANES), WORDS), np.uint8)
             flags = self._upload("found", found)
-            stages = np.concatenate([shortcut.paired, shortcut.single]).astype(np.int32)
-            lists = {
-                "pair planes": shortcut.planes,
-                "pair counts": shortcut.counts,
-                "stages": stages,
-            }
-            first_pass = [self._upload(*each) for each in lists.items()]
-            counts = np.int32(len(shortcut.paired)), np.int32(len(shortcut.single))
-            self._launch("find", len(found), *sent, *first_pass, *counts, np.float64(within), flags)
+            stages = np.concatenate([first_pass.paired, first_pass.single]).astype(np.int32)
+            self._launch(
+                "find",
+                len(found),
+                *sent,
+                self._upload("pair planes", first_pass.planes),
+                self._upload("pair counts", first_pass.counts),
+                self._upload("stages", stages),
+                np.int32(len(first_pass.paired)),
+                np.int32(len(first_pass.single)),
+                np.float64(within),
+                flags,
+            )
             self._download(found, int(flags))
-            found[0, 0] = 1
+            found[0, 0] = 1  # so that there are candidates even when nothing is near
             chosen = np.flatnonzero(found.any(1))
             wanted = found[chosen].reshape(-1, planes.WORDS).any(1).repeat(planes.LANES)
             slots = (chosen[:, None] * LANES + np.arange(LANES)).ravel()
@@ -116,9 +124,12 @@ class CudaBlocks:
         return [
             self._upload("blocks", np.array(self._addresses, np.uint64)),
             np.int32(self._block[0].size),
-            *(self._upload("planes", query.planes), self._upload("counts", query.counts)),
-            *(np.int32(query.planes.shape[2]), np.int32(len(query.planes))),
-            *(np.float64(query.min_overlap), np.int32(query.full_overlap)),
+            self._upload("planes", query.planes),
+            self._upload("counts", query.counts),
+            np.int32(query.planes.shape[2]),
+            np.int32(len(query.planes)),
+            np.float64(query.min_overlap),
+            np.int32(query.full_overlap),
         ]
 
     def _score(self, sent: list[Any], chosen: np.ndarray) -> np.ndarray:
@@ -138,9 +149,11 @@ class CudaBlocks:
 
     def _reserve(self, purpose: str, size: int) -> int:
         """It grows by doubling, so what is outgrown adds up to less than what is in use."""
-        if self._scratch.get(purpose, (0, 0))[1] < size:
-            self._scratch[purpose] = self._gpu.allocate(2 * size), 2 * size
-        return self._scratch[purpose][0]
+        address, reserved = self._scratch.get(purpose, (0, 0))
+        if reserved < size:
+            address = self._gpu.allocate(2 * size)
+            self._scratch[purpose] = address, 2 * size
+        return address
 
     def _upload(self, purpose: str, array: np.ndarray) -> np.uint64:
         """From memory that is not pinned, the copy has read it all before it returns."""

@@ -1,6 +1,6 @@
 """When a search may give up on a template: sequential tests on the probe's valid bits.
 
-Each is rows of (bits, limit): more differing bits than the limit rule the template out.
+A test is rows of (bits, limit), its stages: more differing bits than the limit drop the template.
 """
 
 import math
@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-# In spreads, by the distance to reach. Many more mates lie just under a tight threshold.
-MATE_MARGINS = (0.25, 0.32), (2.6, 2.0)
+# Margins are in spreads. A mate's depends on `within`: many more lie just under a tight threshold.
+MARGIN_DISTANCES = (0.25, 0.32)
+MATE_MARGINS = (2.6, 2.0)
 STRANGER_MARGIN = 2.6
 PAIRED_BELOW = 0.28
 STEPS = 2000
@@ -42,17 +43,20 @@ def first_pass(within: float) -> FirstPass:
 
 @cache
 def _first_pass(within: float) -> FirstPass:
-    paired, single = (_stages(each, within) for each in (PAIRED, SINGLE))
-    return FirstPass(paired if within < PAIRED_BELOW else paired[:0], single)
+    single = _stages(SINGLE, within)
+    if within < PAIRED_BELOW:
+        return FirstPass(_stages(PAIRED, within), single)
+    return FirstPass(np.empty((0, 2), np.int64), single)
 
 
 def _stages(statistics: Statistics, within: float) -> np.ndarray:
     stages: list[tuple[int, int]] = []
-    for bits, (mate, stranger) in statistics.spreads.items():
+    for bits, (mate_spread, stranger_spread) in statistics.spreads.items():
         expected = bits * (0.5 - statistics.agreement * (0.5 - within))
-        # Each test is one more chance to lose the mate.
-        margin = float(np.interp(within, *MATE_MARGINS)) + 0.1 * len(stages)
-        limit = math.floor(expected + margin * mate)
-        if limit < bits / 2 - STRANGER_MARGIN * stranger:  # else it is not worth its time
+        # Each stage is one more chance to lose the mate.
+        margin = float(np.interp(within, MARGIN_DISTANCES, MATE_MARGINS)) + 0.1 * len(stages)
+        limit = math.floor(expected + margin * mate_spread)
+        drops_most_strangers = limit < bits / 2 - STRANGER_MARGIN * stranger_spread
+        if drops_most_strangers:
             stages.append((bits, limit))
     return np.array(stages, np.int64).reshape(-1, 2)

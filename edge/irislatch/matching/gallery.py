@@ -15,7 +15,7 @@ from irislatch.matching.first_pass import first_pass
 from irislatch.matching.rows import Rows
 
 EXACT_UP_TO = 4096  # templates; a search this small takes about a millisecond anyway
-SETTLE_EVERY = 256  # templates
+FLUSH_EVERY = 256  # templates
 DEFAULT_WITHIN = 0.32  # with its margin, it keeps the mates that a verification accepts
 
 
@@ -49,11 +49,12 @@ class Gallery:
     ) -> None:
         if threads is not None and threads < 1:
             raise IrisError(f"threads must be at least 1, not {threads}")
-        self._threads, self._compile_above = threads, compile_above
+        self._threads = threads
+        self._compile_above = compile_above
         self._is_on_gpu = choose_backend(backend) == "tensorrt"
         self._lock = threading.Lock()
         self._slots: Slots | None = None
-        self._waiting: list[bytes] = []  # slicing templates into planes pays only in bulk
+        self._pending: list[bytes] = []  # slicing templates into planes pays only in bulk
         self._keys: list[Hashable] = []
         self._hashes = array("q")  # of the keys: a tenth of a dictionary's memory
         self._removed: set[int] = set()
@@ -72,8 +73,11 @@ class Gallery:
         with self._lock:
             if self._slots:
                 self._slots.close()
-            self._slots, self._waiting = None, []
-            self._keys, self._hashes, self._removed = [], array("q"), set()
+            self._slots = None
+            self._pending = []
+            self._keys = []
+            self._hashes = array("q")
+            self._removed = set()
 
     def add(self, key: Hashable, template: Template) -> None:
         self.extend([key], template.packed, template.format)
@@ -87,33 +91,36 @@ class Gallery:
         if not keys:
             return
         with self._lock:
-            self._slots = self._slots or Rows(format)
+            if self._slots is None:
+                self._slots = Rows(format)
             self._slots.format.require_same(format)
             if isinstance(self._slots, Rows) and len(self._keys) + len(keys) > self._compile_above:
-                self._slots = self._compiled(self._slots)
+                self._slots = self._as_blocks(self._slots)
             self._hashes.extend(hashes)
             self._keys += keys
-            self._waiting.append(packed)
-            if len(self._keys) - self._slots.size >= SETTLE_EVERY:
-                self._settle()
+            self._pending.append(packed)
+            if len(self._keys) - self._slots.size >= FLUSH_EVERY:
+                self._flush()
 
     def remove(self, key: Hashable) -> int:
         """Remove all templates of a key, overwriting their bits. Returns how many."""
         with self._lock:
-            blocks = self._settle()
-            alike = np.flatnonzero(np.frombuffer(self._hashes, np.int64) == hash(key)).tolist()
-            slots = [n for n in alike if n not in self._removed and self._keys[n] == key]
+            blocks = self._flush()
+            same_hash = np.flatnonzero(np.frombuffer(self._hashes, np.int64) == hash(key)).tolist()
+            slots = [n for n in same_hash if n not in self._removed and self._keys[n] == key]
             for slot in slots:
                 assert blocks
                 blocks.clear(slot)
-                self._keys[slot], self._hashes[slot] = None, 0
+                self._keys[slot] = None
+                self._hashes[slot] = 0
             self._removed.update(slots)
         return len(slots)
 
     def distances(self, probe: Template) -> np.ndarray:
         """The exact distance to every template, in the order added."""
         with self._lock:
-            blocks, removed = self._settle(), list(self._removed)
+            blocks = self._flush()
+            removed = list(self._removed)
         distances = blocks.distances(probe) if blocks else np.empty(0)
         return np.delete(distances, removed) if removed else distances
 
@@ -128,17 +135,19 @@ class Gallery:
         if top < 1 or math.isnan(within):
             raise IrisError(f"top must be at least 1 and within a number, not {top} and {within}")
         with self._lock:
-            blocks = self._settle()
+            blocks = self._flush()
         if not blocks:
             return []
         if blocks.size > EXACT_UP_TO and len(first_pass(within).single):
-            nearest = self._nearest(*blocks.shortlist(probe, within), top)
+            slots, distances = blocks.shortlist(probe, within)
+            nearest = self._nearest(slots, distances, top)
             if len(nearest) == top:
                 return nearest
         distances = blocks.distances(probe)
         return self._nearest(np.arange(len(distances)), distances, top)
 
     def _nearest(self, slots: np.ndarray, distances: np.ndarray, top: int) -> list[Candidate]:
+        """Sorts only the nearest few slots, and more if those hold too few keys."""
         nearest: dict[Hashable, float] = {}
         count = 0
         while len(nearest) < top and count < len(distances):
@@ -146,11 +155,12 @@ class Gallery:
             limit = np.partition(distances, count - 1)[count - 1]
             near = np.flatnonzero((distances <= limit) & (distances < np.inf))
             for index in near[distances[near].argsort(kind="stable")].tolist():
-                if (slot := slots.item(index)) not in self._removed:
+                slot = slots.item(index)
+                if slot not in self._removed:
                     nearest.setdefault(self._keys[slot], distances.item(index))
         return [Candidate(*entry) for entry in nearest.items()][:top]
 
-    def _compiled(self, rows: Rows) -> Slots:
+    def _as_blocks(self, rows: Rows) -> Slots:
         from irislatch.matching.blocks import Blocks
         from irislatch.matching.cuda_blocks import CudaBlocks
 
@@ -158,8 +168,9 @@ class Gallery:
         blocks.append(bytes(rows.packed))
         return blocks
 
-    def _settle(self) -> Slots | None:
-        if self._slots and self._waiting:
-            self._slots.append(b"".join(self._waiting))
-            self._waiting.clear()
+    def _flush(self) -> Slots | None:
+        """The slots, with the pending templates written to them."""
+        if self._slots and self._pending:
+            self._slots.append(b"".join(self._pending))
+            self._pending.clear()
         return self._slots

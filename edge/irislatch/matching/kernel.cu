@@ -54,14 +54,14 @@ struct Overlaps {
   __device__ Overlaps(const Word *code, int part, Lists lists, int shift) : differing(), shared() {
     int longest = max(lists.counts[2 * shift], lists.counts[2 * shift + 1]);
     for (int group = 0; group * GROUP < longest; group++) {
-      Word wrong[2 * GROUP], valid[2 * GROUP];
+      Word differs[2 * GROUP], valid[2 * GROUP];
 #pragma unroll
       for (int entry = 0; entry < 2 * GROUP; entry++) {
         const Word *plane = code + lists.offset(shift, group, entry);
         valid[entry] = plane[part];
-        wrong[entry] = (entry % 2 ? ~plane[0] : plane[0]) & valid[entry];
+        differs[entry] = (entry % 2 ? ~plane[0] : plane[0]) & valid[entry];
       }
-      differing.add(wrong);
+      differing.add(differs);
       shared.add(valid);
     }
   }
@@ -97,19 +97,19 @@ __device__ Word drop(const Word *code, Lists lists, int test, const int *stages,
     int groups = stages[2 * stage] / (2 * GROUP);
     if (groups > available) break;
     for (; group < groups; group++) {
-      Word wrong[2 * GROUP];
+      Word differs[2 * GROUP];
 #pragma unroll
       for (int entry = 0; entry < 2 * GROUP; entry++)
-        wrong[entry] = code[lists.offset(test, group, entry)] ^ (entry % 2 ? ~0u : 0u);
-      differing.add(wrong);
+        differs[entry] = code[lists.offset(test, group, entry)] ^ (entry % 2 ? ~0u : 0u);
+      differing.add(differs);
     }
     dropped |= differing.above(stages[2 * stage + 1]);
   }
   return dropped;
 }
 
-// One thread block for each block of templates. Sets found[word] if a template there is in reach.
-// `stages` has the paired ones, and then the single ones.
+// One thread block for each block of templates. Sets found[word] if a template there is no farther
+// than `within`. `stages` has the paired ones, and then the single ones.
 extern "C" __global__ void find(
     const Word *const *blocks, int part, const int *planes, const int *counts, int length,
     int shifts, double min_overlap, int full_overlap, const int *pair_planes,
@@ -118,9 +118,9 @@ extern "C" __global__ void find(
   const Word *code = blocks[blockIdx.x] + threadIdx.x;
   Lists lists = {planes, counts, length};
   for (int pair = threadIdx.y; 2 * pair < shifts; pair += blockDim.y) {
-    Word gone = drop(code, {pair_planes, pair_counts, length}, pair, stages, paired, 0);
+    Word pair_dropped = drop(code, {pair_planes, pair_counts, length}, pair, stages, paired, 0);
     for (int shift = 2 * pair; shift < min(2 * pair + 2, shifts); shift++) {
-      Word dropped = drop(code, lists, shift, stages + 2 * paired, single, gone);
+      Word dropped = drop(code, lists, shift, stages + 2 * paired, single, pair_dropped);
       if (!~dropped) continue;
       Overlaps overlaps(code, part, lists, shift);
       for (int lane = 0; lane < 32; lane++)

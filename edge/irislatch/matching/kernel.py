@@ -1,4 +1,7 @@
-"""The CPU matcher: exact distances for blocks of templates, and a first pass that skips most."""
+"""The CPU matcher: exact distances for blocks of templates, and a first pass that skips most.
+
+docs/matching.md works through an example.
+"""
 
 import numpy as np
 
@@ -14,7 +17,7 @@ from irislatch.matching.counters import (
 )
 from irislatch.matching.pair import discounted
 from irislatch.matching.planes import GROUP, LANES, WORDS
-from irislatch.matching.queries import Query, Shortcut
+from irislatch.matching.queries import FirstPassQuery, Query
 
 FIRST_PASS_LEVELS = 11  # count up to 2,047
 TILE = 6  # groups whose planes stay in the first-level cache for all shifts
@@ -31,29 +34,43 @@ def score_all(blocks: np.ndarray, query: Query, distances: np.ndarray) -> None:
 
 
 @compiled
-def find_blocks(blocks: np.ndarray, query: Query, shortcut: Shortcut) -> np.ndarray:
-    """Which blocks hold a template within reach."""
-    pair_planes, pair_counts, paired, single, within, _ = shortcut
-    planes, counts, shifts = query.planes, query.counts, len(query.planes)
-    found, distances = np.empty(len(blocks), np.bool_), np.empty(LANES)
+def find_blocks(blocks: np.ndarray, query: Query, first_pass: FirstPassQuery) -> np.ndarray:
+    """Which blocks hold a template that passes every stage and is no farther than `within`."""
+    pair_planes, pair_counts, paired, single, within, usual_words = first_pass
+    planes, counts, _, _ = query
+    shifts = len(planes)
+    found = np.empty(len(blocks), np.bool_)
+    distances = np.empty(LANES)
     counter = np.empty((shifts, 1, FIRST_PASS_LEVELS, WORDS), np.uint32)
-    gone, dropped = np.empty((shifts, WORDS), np.uint32), np.empty((shifts, WORDS), np.uint32)
+    pair_dropped = np.empty((shifts, WORDS), np.uint32)
+    dropped = np.empty((shifts, WORDS), np.uint32)
     # Whichever test comes first fetches a share of the next block, in its first stage.
-    tests, bits = (len(pair_planes), paired[0, 0]) if len(paired) else (shifts, single[0, 0])
-    share = shortcut.usual_words // tests
-    fetch = share, share // (bits // (2 * GROUP) * FIRST_PASS_PREFETCHES) + 1
-    late = (0, 0) if len(paired) else fetch
+    if len(paired):
+        tests = len(pair_planes)
+        bits = paired[0, 0]
+    else:
+        tests = shifts
+        bits = single[0, 0]
+    share = usual_words // tests
+    stride = share // (bits // (2 * GROUP) * FIRST_PASS_PREFETCHES) + 1
+    pair_fetch = (share, stride)
+    single_fetch = (0, 0) if len(paired) else pair_fetch
     for index in range(len(blocks)):
-        block, found[index] = blocks[index], False
+        block = blocks[index]
+        found[index] = False
         for pair in range(len(pair_planes)):
             for word in range(WORDS):
-                gone[pair, word] = 0
-            if _rules_out(block, pair_planes, pair_counts, pair, paired, counter, gone, fetch):
+                pair_dropped[pair, word] = 0
+            if _drops_all(
+                block, pair_planes, pair_counts, pair, paired, counter, pair_dropped, pair_fetch
+            ):
                 continue
             for shift in range(2 * pair, min(2 * pair + 2, shifts)):
                 for word in range(WORDS):
-                    dropped[shift, word] = gone[pair, word]
-                if not _rules_out(block, planes, counts, shift, single, counter, dropped, late):
+                    dropped[shift, word] = pair_dropped[pair, word]
+                if not _drops_all(
+                    block, planes, counts, shift, single, counter, dropped, single_fetch
+                ):
                     _score(block, query, shift, shift + 1, distances)
                     for lane in range(LANES):
                         is_dropped = dropped[shift, lane >> 5] >> (lane & 31) & 1
@@ -62,7 +79,7 @@ def find_blocks(blocks: np.ndarray, query: Query, shortcut: Shortcut) -> np.ndar
 
 
 @inlined
-def _rules_out(
+def _drops_all(
     block: np.ndarray,
     planes: np.ndarray,
     counts: np.ndarray,
@@ -77,28 +94,34 @@ def _rules_out(
     for level in range(FIRST_PASS_LEVELS):
         for word in range(WORDS):
             counter[test, 0, level, word] = 0
-    available, done, is_out = min(counts[test, 0], counts[test, 1]) // GROUP, 0, False
+    available = min(counts[test, 0], counts[test, 1]) // GROUP
+    done = 0
+    all_dropped = False
     for stage in range(len(stages)):
         groups = stages[stage, 0] // (2 * GROUP)
-        if is_out or groups > available:
+        if all_dropped or groups > available:
             break
         add_differing(block, planes, counter, test, done, groups, block.size + test * share, stride)
-        done, is_out = groups, drop_above(counter, test, stages[stage, 1], dropped)
-    return is_out
+        done = groups
+        all_dropped = drop_above(counter, test, stages[stage, 1], dropped)
+    return all_dropped
 
 
 @compiled
 def _score(block: np.ndarray, query: Query, first: int, last: int, best: np.ndarray) -> None:
     """Each lane's least distance over the shifts from `first` up to `last`."""
     planes, counts, min_overlap, full_overlap = query
-    longest, levels = 0, TREE_LEVELS
+    longest = 0
+    levels = TREE_LEVELS
     for shift in range(first, last):
         longest = max(longest, counts[shift, 0], counts[shift, 1])
     while 1 << levels <= 2 * longest:
         levels += 1
     counters = np.empty((last, 2, levels, WORDS), np.uint32)
     counters.fill(0)
-    groups, stride = -(-longest // GROUP), LINE * (last - first == len(planes))
+    groups = -(-longest // GROUP)
+    is_every_shift = last - first == len(planes)
+    stride = LINE if is_every_shift else 0  # only a full scan prefetches the next block
     for start in range(0, groups, TILE):
         for shift in range(first, last):
             ahead = block.size + (start * (last - 1) + shift * TILE) * PREFETCHES * stride
@@ -113,6 +136,7 @@ def _score(block: np.ndarray, query: Query, first: int, last: int, best: np.ndar
             for word in range(WORDS):
                 read_counts(counters, shift, kind, word, totals)
         for lane in range(LANES):
-            differing, shared = float(totals[0, lane]), float(totals[1, lane])
+            differing = float(totals[0, lane])
+            shared = float(totals[1, lane])
             distance = _discounted(differing, shared, min_overlap, float(full_overlap))
             best[lane] = min(best[lane], distance)

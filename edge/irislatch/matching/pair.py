@@ -9,7 +9,9 @@ import numpy as np
 
 from irislatch.core.template import Template
 
-BYTE, WORD = np.dtype(np.uint8), np.dtype(np.uint32)  # looking them up would take a microsecond
+# Looking these up would take a microsecond.
+BYTE = np.dtype(np.uint8)
+WORD = np.dtype(np.uint32)
 
 
 class Comparison(NamedTuple):
@@ -31,20 +33,23 @@ def distances_by_shift(template: Template, other: Template) -> list[float]:
     code.require_same(other.format)
     shifts = 2 * code.max_shift + 1
     words = code.words
-    column = 8 * code.words_per_column
-    packed, margin = template.packed, code.max_shift * column
-    ring = packed[len(packed) - margin :] + packed + packed[:margin]
+    column_bytes = 8 * code.words_per_column
+    packed = template.packed
+    margin = code.max_shift * column_bytes
+    wrapped = packed[len(packed) - margin :] + packed + packed[:margin]
 
     # The code and then the mask: of one as a row for each shift, and of the other as it is.
-    bits = np.ndarray((2, shifts, words), WORD, ring, 0, (4, column, 8)).copy()
+    bits = np.ndarray((2, shifts, words), WORD, wrapped, 0, (4, column_bytes, 8)).copy()
     fixed = np.ndarray((2, words), WORD, other.packed, 0, (4, 8)).copy()
-    differing, shared = bits[0], bits[1]
+    differing = bits[0]
+    shared = bits[1]
     shared &= fixed[1]
     differing ^= fixed[0]
     differing &= shared
     counts = _count_bits(np.ndarray((2 * shifts, 4 * words), BYTE, bits))
-    limits = repeat(code.min_overlap), repeat(float(code.full_overlap))
-    return list(map(discounted, counts, counts[shifts:], *limits))
+    min_overlap = repeat(code.min_overlap)
+    full_overlap = repeat(float(code.full_overlap))
+    return list(map(discounted, counts[:shifts], counts[shifts:], min_overlap, full_overlap))
 
 
 def discounted(differing: float, shared: float, min_overlap: float, full_overlap: float) -> float:
@@ -57,7 +62,8 @@ def discounted(differing: float, shared: float, min_overlap: float, full_overlap
 
 def _count_bits(rows: np.ndarray) -> list[float]:
     """By row. NumPy 1.26 cannot count bits, but OpenCV can rank rows by their distance from 0."""
-    zero, counts = np.zeros((1, rows.shape[1]), BYTE), np.empty(len(rows))
+    zero = np.zeros((1, rows.shape[1]), BYTE)
+    counts = np.empty(len(rows))
     ranked, order = cv2.batchDistance(
         zero, rows, cv2.CV_32S, None, None, cv2.NORM_HAMMING, len(rows)
     )

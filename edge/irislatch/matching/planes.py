@@ -14,6 +14,7 @@ from irislatch.core.template import WORD_BITS, CodeFormat
 LANES = 256
 WORDS = LANES // WORD_BITS
 CODE, MASK = 0, 1
+MASKED = 2  # a probe's bit that is neither a valid 0 nor a valid 1
 FIRST_TIER = 512  # planes
 GROUP = 16  # pairs of planes that are added in one go
 
@@ -35,10 +36,16 @@ def plane_positions(code: CodeFormat) -> np.ndarray:
     _, rows, columns = code.shape
     column, bit = np.divmod(np.arange(code.words * WORD_BITS), code.words_per_column * WORD_BITS)
     feature, row = np.divmod(bit, rows)
-    tiers = 1 << max(min(code.bits // FIRST_TIER, columns).bit_length() - 1, 0)
-    halvings = np.array([int(f"{phase:0{tiers.bit_length()}b}"[::-1], 2) for phase in range(tiers)])
-    tier = halvings[(column + row * (3 * tiers // 8 | 1) + feature * (tiers // 2)) % tiers] // 2
-    outward, height = (row + 0.5) / rows, np.cos(2 * np.pi * (column + 0.5) / columns)
+    # A tier is a sparse lattice over the whole iris. Each next one fills the widest gaps left.
+    most_tiers = max(min(code.bits // FIRST_TIER, columns), 1)
+    tiers = 1 << (most_tiers.bit_length() - 1)  # a power of two
+    digits = tiers.bit_length()
+    bit_reversed = np.array([int(f"{phase:0{digits}b}"[::-1], 2) for phase in range(tiers)])
+    phase = (column + row * (3 * tiers // 8 | 1) + feature * (tiers // 2)) % tiers
+    tier = bit_reversed[phase] // 2
+
+    outward = (row + 0.5) / rows
+    height = np.cos(2 * np.pi * (column + 0.5) / columns)
     under_a_lid = (0.4 + 0.6 * outward) * np.maximum(height, -0.68 * height) > 0.5
     rank = tier + np.round(outward, 6) + tiers * under_a_lid
     return rank.argsort(kind="stable").astype(np.int32)
@@ -69,7 +76,8 @@ def _transpose_bits(square: np.ndarray) -> None:
     for size in (16, 8, 4, 2, 1):
         for row in range(WORD_BITS):
             if not row & size:
-                upper, lower = square[row], square[row + size]
+                upper = square[row]
+                lower = square[row + size]
                 for word in range(len(upper)):
                     swapped = ((upper[word] >> size) ^ lower[word]) & low
                     upper[word] ^= swapped << size
@@ -86,27 +94,33 @@ def list_planes(
     `step` is the bits in a column. Planes are given as offsets in words. With a `span` of 2, a
     list serves two shifts, and has the bits that are the same in both.
     """
-    size, shifts = len(order), 2 * max_shift // span + 1
-    kinds = np.empty(3 * size, np.uint8)  # three turns of 0, 1, or 2 for masked
+    size = len(order)
+    shifts = 2 * max_shift // span + 1
+    kinds = np.empty(3 * size, np.uint8)  # 0, 1 or MASKED, three times around the iris
     for position in range(size):
-        code, mask = probe[position >> 5, CODE], probe[position >> 5, MASK]
-        kind = (code >> (position & 31)) & 1 if (mask >> (position & 31)) & 1 else 2
+        code = probe[position >> 5, CODE]
+        mask = probe[position >> 5, MASK]
+        kind = (code >> (position & 31)) & 1 if (mask >> (position & 31)) & 1 else MASKED
         kinds[position] = kinds[size + position] = kinds[2 * size + position] = kind
     for position in range(3 * size - step if span == 2 else 0):
-        kinds[position] = kinds[position] if kinds[position] == kinds[position + step] else 2
+        kinds[position] = kinds[position] if kinds[position] == kinds[position + step] else MASKED
 
     planes = np.empty((shifts, 2, size + GROUP), np.int32)
     counts = np.empty((shifts, 2), np.int32)
     longest = 0
     for shift in range(shifts):
         turned = kinds[size + (shift * span - max_shift) * step :]
-        at_zero, at_one = planes[shift, 0], planes[shift, 1]
+        at_zero = planes[shift, 0]
+        at_one = planes[shift, 1]
         zeros = ones = np.uint64(0)
         for plane in range(size):
             kind = turned[np.uint32(order[plane])]
-            at_zero[zeros] = at_one[ones] = plane * WORDS  # kept only if its count moves on
-            zeros, ones = zeros + np.uint64(kind == 0), ones + np.uint64(kind == 1)
-        counts[shift, 0], counts[shift, 1] = zeros, ones
+            # With no branch to mispredict: an entry is kept only if its count moves on.
+            at_zero[zeros] = at_one[ones] = plane * WORDS
+            zeros = zeros + np.uint64(kind == 0)
+            ones = ones + np.uint64(kind == 1)
+        counts[shift, 0] = zeros
+        counts[shift, 1] = ones
         longest = max(longest, counts[shift, 0], counts[shift, 1])
     for shift in range(shifts):
         for bit in range(2):

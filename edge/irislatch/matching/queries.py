@@ -10,14 +10,14 @@ from irislatch.matching.planes import list_planes, plane_positions
 
 
 class Query(NamedTuple):
-    planes: np.ndarray
-    counts: np.ndarray
+    planes: np.ndarray  # (shifts, the probe's bit, entries)
+    counts: np.ndarray  # (shifts, the probe's bit)
     min_overlap: float
     full_overlap: int
 
 
-class Shortcut(NamedTuple):
-    """The first pass, with such lists for each pair of shifts."""
+class FirstPassQuery(NamedTuple):
+    """Such lists for each pair of shifts, and the stages of the first pass."""
 
     planes: np.ndarray
     counts: np.ndarray
@@ -29,20 +29,21 @@ class Shortcut(NamedTuple):
 
 def query_for(format: CodeFormat, probe: Template) -> Query:
     format.require_same(probe.format)
-    return Query(*_lists(probe, 1), format.min_overlap, format.full_overlap)
+    planes, counts = _lists(probe, span=1)
+    return Query(planes, counts, format.min_overlap, format.full_overlap)
 
 
-def shortcut_for(query: Query, probe: Template, within: float) -> Shortcut:
+def first_pass_query_for(query: Query, probe: Template, within: float) -> FirstPassQuery:
     paired, single = first_pass(within)
-    planes, counts = _lists(probe, 2)
+    planes, counts = _lists(probe, span=2)
     if len(paired):
-        usual_words = _reach(planes, counts, paired)
+        usual_words = _usual_words(planes, counts, paired)
     else:
-        usual_words = _reach(query.planes, query.counts, single)
-    return Shortcut(planes, counts, paired, single, float(within), usual_words)
+        usual_words = _usual_words(query.planes, query.counts, single)
+    return FirstPassQuery(planes, counts, paired, single, float(within), usual_words)
 
 
-def _reach(planes: np.ndarray, counts: np.ndarray, stages: np.ndarray) -> int:
+def _usual_words(planes: np.ndarray, counts: np.ndarray, stages: np.ndarray) -> int:
     """The offset of the last plane that the first two stages read, on average."""
     entries = min(int(stages[:2, 0].max(initial=2)) // 2, counts.min())
     return int(planes[..., max(entries - 1, 0)].mean())

@@ -73,14 +73,18 @@ def test_the_kernel_equals_the_cpu(format, monkeypatch):
     monkeypatch.setattr(cuda_blocks, "SEGMENT_BLOCKS", 2)
     monkeypatch.setattr(cuda_blocks, "BATCH_BLOCKS", 2)
     rng = np.random.default_rng(0)
-    probe, cpu = random_template(rng, format), Gallery()
+    probe = random_template(rng, format)
+    cpu = Gallery()
     with Gallery(backend="tensorrt") as fast:
         for key in range(2500):
-            mate = key % 300 == 299 and noisy_copy(rng, probe, key / 7000, key // 300 - 4)
-            template = mate or random_template(rng, format, valid=rng.uniform(0.05, 1))
+            if key % 300 == 299:
+                template = noisy_copy(rng, probe, key / 7000, key // 300 - 4)
+            else:
+                template = random_template(rng, format, valid=rng.uniform(0.05, 1))
             for each in (cpu, fast):
                 each.add(key, template)
-        assert cpu.remove(599) == fast.remove(599) == 1
+        assert cpu.remove(599) == 1
+        assert fast.remove(599) == 1
         assert np.array_equal(fast.distances(probe), cpu.distances(probe))
         for within in (0.2, 0.27, 0.32):
             assert fast.search(probe, 9, within=within) == cpu.search(probe, 9, within=within)
@@ -132,7 +136,8 @@ def test_with_no_gpu_auto_is_the_cpu_and_tensorrt_an_error(stand_in, cli, eye, m
 def test_a_missing_library_is_named(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "tensorrt", None)
     result = cli("build-engine")
-    assert (result.code, "needs tensorrt" in result.err) == (2, True)
+    assert result.code == 2
+    assert "needs tensorrt" in result.err
 
 
 @pytest.mark.parametrize("name", SHIPPED)

@@ -14,7 +14,8 @@ VISITORS = (1, 2, 4)  # `irislatch demo` and `serve --demo` enroll the first two
 SIZE = (640, 480)
 BACKDROP = 34
 VISIT_SECONDS = 7
-BLINK = 1.45, 1.65
+BLINK_START = 1.45  # seconds into a visit
+BLINK_END = 1.65
 # Each as (seconds, values) to interpolate between. At a scale of 0 nobody is there.
 SCALE = (0.4, 0.5, 1.5, 4.4, 4.8, 4.9), (0, 0.22, 1, 1, 0.3, 0)
 BLUR = (0.5, 1.7, 2.2), (2, 7, 0.3)
@@ -27,14 +28,17 @@ def visits(visitors: Sequence[int]) -> Iterator[np.ndarray]:
         shot = Shot(
             seed=int(rng.integers(2**31)), tilt=rng.uniform(-5, 5), dilation=rng.uniform(0.34, 0.44)
         )
-        eye, shut = (render_eye(visitor, each).image for each in (shot, replace(shot, openness=0)))
+        open_eye = render_eye(visitor, shot).image
+        shut_eye = render_eye(visitor, replace(shot, openness=0)).image
         for second in np.arange(0, VISIT_SECONDS, 1 / FRAME_RATE).tolist():
-            frame = _seen(shut if BLINK[0] < second < BLINK[1] else eye, second)
+            is_blinking = BLINK_START < second < BLINK_END
+            frame = _frame_at(shut_eye if is_blinking else open_eye, second)
             yield cv2.add(frame, grain[rng.integers(64) :][: SIZE[1]], dtype=cv2.CV_8U)
 
 
-def _seen(face: np.ndarray, second: float) -> np.ndarray:
-    if (scale := float(np.interp(second, *SCALE))) < 0.1:
+def _frame_at(face: np.ndarray, second: float) -> np.ndarray:
+    scale = float(np.interp(second, *SCALE))
+    if scale < 0.1:
         return np.full_like(face, BACKDROP)
     move = cv2.getRotationMatrix2D((SIZE[0] / 2, SIZE[1] / 2), 0, scale)
     move[:, 2] += 14 * np.sin(1.7 * second), 8 * np.cos(2.3 * second)

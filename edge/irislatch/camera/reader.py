@@ -24,16 +24,20 @@ class Camera:
         self.source = source
         self._newest: Frame | None = None
         self._fault: str | None = None
-        self._recent = deque[bytes](maxlen=8)  # more than a driver has buffers
-        self._alive_at = time.monotonic() + STALL_SECONDS  # opening takes a while
-        self._arrived, self._stopped = threading.Condition(), threading.Event()
+        self._recent_samples = deque[bytes](maxlen=8)  # more than a driver has buffers
+        self._last_fresh_at = time.monotonic() + STALL_SECONDS  # opening takes a while
+        self._arrived = threading.Condition()
+        self._stopped = threading.Event()
         self._thread = threading.Thread(target=self._run, name="camera", daemon=True)
         self._thread.start()
 
     @property
     def fault(self) -> str | None:
-        is_stalled = time.monotonic() - self._alive_at > STALL_SECONDS
-        return self._fault or (f"The camera {self.source.name} is frozen" if is_stalled else None)
+        if self._fault:
+            return self._fault
+        if time.monotonic() - self._last_fresh_at > STALL_SECONDS:
+            return f"The camera {self.source.name} is frozen"
+        return None
 
     def frame_after(self, moment: float, timeout: float) -> Frame | None:
         """The newest frame, once one was taken after the moment."""
@@ -52,8 +56,8 @@ class Camera:
         while not self._stopped.is_set():
             try:
                 with closing(self.source.frames()) as frames:
-                    timely = frames if self.source.is_live else self._paced(frames)
-                    for frame in lit(self._moving(timely)):
+                    in_real_time = frames if self.source.is_live else self._paced(frames)
+                    for frame in lit(self._fresh_only(in_real_time)):
                         with self._arrived:
                             self._newest = frame
                             self._arrived.notify_all()
@@ -62,29 +66,31 @@ class Camera:
                 self._fault = str(error) if is_ours else f"The camera {self.source.name} failed"
                 self._stopped.wait(REOPEN_SECONDS)
 
-    def _moving(self, frames: Iterator[Frame]) -> Iterator[Frame]:
+    def _fresh_only(self, frames: Iterator[Frame]) -> Iterator[Frame]:
         """A frozen camera repeats its last pictures, which may show the last person."""
         opened_at = time.monotonic()
         for frame in frames:
             if self._stopped.is_set():
                 return
             sample = frame.pixels[::4, ::4].tobytes()
-            is_new = not self.source.is_live or sample not in self._recent
+            is_new = not self.source.is_live or sample not in self._recent_samples
             if is_new and frame.taken > time.monotonic() - STALL_SECONDS:
-                self._fault, self._alive_at = None, time.monotonic()
-                self._recent.append(sample)
+                self._fault = None
+                self._last_fresh_at = time.monotonic()
+                self._recent_samples.append(sample)
                 yield frame
-            elif time.monotonic() - max(self._alive_at, opened_at) > STALL_SECONDS:
+            elif time.monotonic() - max(self._last_fresh_at, opened_at) > STALL_SECONDS:
                 raise CameraError(f"The camera {self.source.name} is frozen")
 
     def _paced(self, frames: Iterator[Frame]) -> Iterator[Frame]:
-        due, before = time.monotonic(), None
+        due = time.monotonic()
+        previous_taken = None
         for frame in frames:
-            due = max(due + frame.taken - (before or 0), time.monotonic())
+            due = max(due + frame.taken - (previous_taken or 0), time.monotonic())
             time.sleep(max(due - time.monotonic(), 0.001))
             yield Frame(frame.pixels, time.monotonic())
-            before = frame.taken
-        if before is None:
+            previous_taken = frame.taken
+        if previous_taken is None:
             raise CameraError(f"{self.source.name} holds no frames")
         time.sleep(0.03)
 

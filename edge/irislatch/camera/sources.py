@@ -19,7 +19,8 @@ from irislatch.vision.images import read_gray
 RECORDED_RATE = 30  # frames a second, for a folder, or a video that does not say
 TIMEOUTS = (cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, 5000, cv2.CAP_PROP_READ_TIMEOUT_MSEC, 3000)
 # How old a frame may be, in seconds, when it comes fresh from the driver or over a network.
-DEVICE_LAG, STREAM_LAG = 0.07, 0.5
+DEVICE_LAG = 0.07
+STREAM_LAG = 0.5
 MIN_WAIT = 0.3  # of the time between frames; one that comes sooner was waiting in a buffer
 WAITS_IN_A_ROW = 3  # on a busy machine, a buffered frame can take long too
 
@@ -38,7 +39,8 @@ class Source:
 
 def open_source(spec: str) -> Source:
     if re.fullmatch(r"demo(:\d{1,9})?", spec):
-        visitors = [int(spec[5:])] if spec[5:] else demo.VISITORS
+        _, _, visitor = spec.partition(":")
+        visitors = [int(visitor)] if visitor else demo.VISITORS
         return Source(spec, False, lambda: _timed(demo.visits(visitors), demo.FRAME_RATE))
     if re.fullmatch(r"\d{1,3}", spec) or spec.startswith("/dev/"):
         return _live(spec, int(spec) if spec.isdigit() else spec, cv2.CAP_V4L2, DEVICE_LAG)
@@ -49,9 +51,12 @@ def open_source(spec: str) -> Source:
         lag = STREAM_LAG if "://" in spec else DEVICE_LAG
         return _live("(GStreamer)", spec, cv2.CAP_GSTREAMER, lag)
     if is_url and not spec.lower().startswith("file:"):
-        return _live(re.sub(r"(?<=://).*@|\?.*", "", spec), spec, cv2.CAP_FFMPEG, STREAM_LAG)
-    if (path := Path(spec.removeprefix("file://")).expanduser()).is_dir():
-        if not (files := image_files(path, "*")):
+        without_secrets = re.sub(r"(?<=://).*@|\?.*", "", spec)
+        return _live(without_secrets, spec, cv2.CAP_FFMPEG, STREAM_LAG)
+    path = Path(spec.removeprefix("file://")).expanduser()
+    if path.is_dir():
+        files = image_files(path, "*")
+        if not files:
             raise CameraError(f"No images in {path}: looked in the folder itself")
         return Source(spec, False, lambda: _timed(map(read_gray, files), RECORDED_RATE))
     if not path.is_file():
@@ -67,15 +72,21 @@ def _live(name: str, target: int | str, backend: int, lag: float) -> Source:
     def frames() -> Generator[Frame, None, None]:
         video = _opened(name, target, backend)
         try:
-            period, taken, waits = 1 / (_frame_rate(video) or RECORDED_RATE), -np.inf, 0
+            period = 1 / (_frame_rate(video) or RECORDED_RATE)
+            taken = -np.inf
+            waits = 0
             answered = time.monotonic()
             while True:
                 asked = time.monotonic()
-                was_away = asked - answered > period  # so the buffer has been filling
+                asked_late = asked - answered > period  # so the buffer has been filling
                 if not video.grab():
                     raise CameraError(f"The camera {name} gives no frames")
                 answered = time.monotonic()
-                waits = waits + 1 if answered - asked > MIN_WAIT * period and not was_away else 0
+                had_to_wait = answered - asked > MIN_WAIT * period
+                if had_to_wait and not asked_late:
+                    waits += 1
+                else:
+                    waits = 0
                 if waits >= WAITS_IN_A_ROW:
                     taken = asked - lag
                 yield Frame(_retrieved(video, name), taken)  # a buffered one keeps the older time

@@ -54,7 +54,8 @@ class Ellipse(NamedTuple):
 
     def cover(self, x: np.ndarray, y: np.ndarray, edge: float = 1.0) -> np.ndarray:
         """How far each point is inside the disc: from 0 to 1, across a rim `edge` wide."""
-        right, down = x - self.x, y - self.y
+        right = x - self.x
+        down = y - self.y
         if self.stretch:
             xx, xy, yy = Ellipse(0, 0, 1, -self.wide, -self.slant).matrix()
             right, down = xx * right + xy * down, xy * right + yy * down
@@ -70,10 +71,8 @@ class Boundaries(NamedTuple):
     @property
     def aspect(self) -> float:
         """Of the stretch that both share. A pupil alone may be oval in an eye that looks ahead."""
-        wide, slant = (
-            (self.pupil.wide + self.iris.wide) / 2,
-            (self.pupil.slant + self.iris.slant) / 2,
-        )
+        wide = (self.pupil.wide + self.iris.wide) / 2
+        slant = (self.pupil.slant + self.iris.slant) / 2
         return Ellipse(0, 0, 1, wide, slant).aspect
 
     @property
@@ -82,12 +81,14 @@ class Boundaries(NamedTuple):
         return math.degrees(math.acos(self.aspect))
 
     def drawn_as(self, outline: Outline) -> "Boundaries":
-        """A slight stretch is mostly the locator's doubt, so ellipses keep little of it."""
+        """A slight stretch is mostly the locator's error, so ellipses keep little of it."""
         if outline == "circles":
             return Boundaries(self.pupil.circle(), self.iris.circle())
         stretch = -math.log(self.aspect) / 2
-        trust = stretch**2 / (stretch**2 + STRETCH_NOISE**2)
-        return Boundaries(self.pupil.with_stretch_times(trust), self.iris.with_stretch_times(trust))
+        kept_share = stretch**2 / (stretch**2 + STRETCH_NOISE**2)
+        return Boundaries(
+            self.pupil.with_stretch_times(kept_share), self.iris.with_stretch_times(kept_share)
+        )
 
 
 def pixel_grid(width: int, height: int) -> tuple[np.ndarray, np.ndarray]:

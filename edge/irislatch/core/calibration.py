@@ -18,7 +18,7 @@ class Calibration:
     measured_down_to: float  # the curve is extrapolated below this rate
 
     def __post_init__(self) -> None:
-        if not 1 < len(self.rates) == len(self.distances):
+        if len(self.rates) < 2 or len(self.rates) != len(self.distances):
             raise ValueError("rates and distances must pair up")
         if not all(low < high for low, high in pairwise((0, *self.rates, 1))):
             raise ValueError("rates must rise, between 0 and 1")
@@ -26,14 +26,16 @@ class Calibration:
             raise ValueError("distances must not fall, nor pass 0.5")
 
     def threshold(self, fmr: float) -> float:
-        lowest, highest = self.rates[0], self.rates[-1]
+        lowest = self.rates[0]
+        highest = self.rates[-1]
         if not lowest <= fmr <= highest:
             raise IrisError(f"The false match rate must be {lowest:g} to {highest:g}, not {fmr:g}")
         return float(np.interp(math.log(fmr), np.log(self.rates), self.distances))
 
     def no_looser_than(self, other: "Calibration") -> "Calibration":
         """At the rates that both cover."""
-        lowest, highest = max(self.rates[0], other.rates[0]), min(self.rates[-1], other.rates[-1])
+        lowest = max(self.rates[0], other.rates[0])
+        highest = min(self.rates[-1], other.rates[-1])
         rates = sorted({rate for rate in self.rates + other.rates if lowest <= rate <= highest})
         if len(rates) < 2:
             raise IrisError("The two calibrations have no false match rates in common")

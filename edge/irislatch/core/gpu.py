@@ -56,11 +56,13 @@ class Gpu:
 
     def allocate(self, size: int) -> int:
         """Device memory. Call it, like all that follows, from within `run`."""
-        self._owned.append(memory := self.cuda.mem_alloc(size))
+        memory = self.cuda.mem_alloc(size)
+        self._owned.append(memory)
         return int(memory)
 
     def pinned(self, size: int, dtype: Any) -> Any:
-        self._owned.append((array := self.cuda.pagelocked_empty(size, dtype)).base)
+        array = self.cuda.pagelocked_empty(size, dtype)
+        self._owned.append(array.base)
         return array
 
     def close(self, first: Callable[[], object] = lambda: None) -> None:
@@ -82,7 +84,8 @@ class Gpu:
     def _start(self) -> None:
         self.cuda.init()
         device = self.cuda.Device(0)
-        self.name = "{} sm_{}{}".format(device.name(), *device.compute_capability())
+        major, minor = device.compute_capability()
+        self.name = f"{device.name()} sm_{major}{minor}"
         self._context = device.retain_primary_context()
         self.stream = self._in_context(self.cuda.Stream)
 

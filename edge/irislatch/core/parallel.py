@@ -25,7 +25,8 @@ def on_all_cores(
     work: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None
 ) -> Iterator[Result]:
     """Results in order, never far ahead of the reader."""
-    if (threads := threads or core_count()) == 1:
+    threads = threads or core_count()
+    if threads == 1:
         yield from map(work, items)
         return
     with ThreadPoolExecutor(threads) as pool:
@@ -47,7 +48,8 @@ def spread_over(scheduler: str | None) -> Iterator[Spread]:
     except (OSError, ValueError) as error:
         raise IrisError(f"Cannot use the scheduler {scheduler}: {error}") from error
     with client:
-        yield partial(_in_order, client.get_executor(pure=False), sum(client.nthreads().values()))
+        threads = sum(client.nthreads().values())
+        yield partial(_in_order, client.get_executor(pure=False), threads)
 
 
 def _in_order(

@@ -13,7 +13,8 @@ MIN_OVERLAP = 1 / 12  # of the bits must be valid in both templates, or they can
 
 WORD_BITS = 32
 MAX_BITS = 2**20
-MAGIC, VERSION = b"IRLT", 1
+MAGIC = b"IRLT"
+VERSION = 1
 HEADER = struct.Struct("<4sH8sHHHHI")
 CHECKSUM_BYTES = 4
 PACKED = slice(HEADER.size, -CHECKSUM_BYTES)  # of a template's bytes
@@ -31,7 +32,7 @@ class CodeFormat:
     def __post_init__(self) -> None:
         if len(self.id) != 16 or self.id.strip("0123456789abcdef"):
             raise IrisError(f"A code ID is 16 lower-case hex digits, not {self.id!r}")
-        if len(self.shape) != 3 or not 0 < min(self.shape) <= max(self.shape) < 2**16:
+        if len(self.shape) != 3 or min(self.shape) <= 0 or max(self.shape) >= 2**16:
             raise IrisError(f"A code's shape is features, rows and columns, not {self.shape}")
         if self.bits > MAX_BITS or not 0 <= 2 * self.max_shift < self.shape[2]:
             raise IrisError(f"A code cannot have shape {self.shape} and {self.max_shift} shifts")
@@ -79,14 +80,16 @@ class Template:
         for bits in (code, mask):
             if bits.dtype != bool or bits.shape != format.shape:
                 raise IrisError(f"A code and its mask must be boolean, of shape {format.shape}")
-        self._format, self._packed = format, _pack(code, mask, format)
+        self._format = format
+        self._packed = _pack(code, mask, format)
 
     @classmethod
     def from_packed(cls, packed: bytes, format: CodeFormat) -> "Template":
         if len(packed) != format.packed_bytes:
             raise IrisError("The template is damaged: its length does not fit its shape")
         template = cls.__new__(cls)
-        template._format, template._packed = format, bytes(packed)
+        template._format = format
+        template._packed = bytes(packed)
         return template
 
     @property
@@ -125,7 +128,8 @@ class Template:
     def from_bytes(cls, data: bytes) -> "Template":
         if len(data) < HEADER.size + CHECKSUM_BYTES or data[: len(MAGIC)] != MAGIC:
             raise IrisError("These bytes are not an irislatch template")
-        if (version := HEADER.unpack_from(data)[1]) != VERSION:
+        version = HEADER.unpack_from(data)[1]
+        if version != VERSION:
             raise IrisError(f"This release reads template format {VERSION}, not {version}")
         if _checksum(data[:-CHECKSUM_BYTES]) != data[-CHECKSUM_BYTES:]:
             raise IrisError("The template is damaged: its checksum is wrong")
@@ -151,8 +155,8 @@ class Template:
 
 @lru_cache(maxsize=8)
 def _format_of(header: bytes) -> CodeFormat:
-    _, _, code_id, features, rows, columns, *matching = HEADER.unpack(header)
-    return CodeFormat(code_id.hex(), (features, rows, columns), *matching)
+    _, _, code_id, features, rows, columns, max_shift, full_overlap = HEADER.unpack(header)
+    return CodeFormat(code_id.hex(), (features, rows, columns), max_shift, full_overlap)
 
 
 def _pack(code: np.ndarray, mask: np.ndarray, format: CodeFormat) -> bytes:

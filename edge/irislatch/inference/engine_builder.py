@@ -27,12 +27,14 @@ def build_engine(trt: Any, graph: bytes) -> bytes:
 
     profile = builder.create_optimization_profile()
     for tensor in map(network.get_input, range(network.num_inputs)):
-        smallest, largest = (input_shape(tensor.shape, size) for size in (GLANCE_SIZE, VIEW_SIZE))
+        smallest = input_shape(tensor.shape, GLANCE_SIZE)
+        largest = input_shape(tensor.shape, VIEW_SIZE)
         profile.set_shape(tensor.name, smallest, largest, largest)
     config = builder.create_builder_config()
     config.set_memory_pool_limit(trt.MemoryPoolType.WORKSPACE, WORKSPACE_BYTES)
     config.add_optimization_profile(profile)
-    if (engine := builder.build_serialized_network(network, config)) is None:
+    engine = builder.build_serialized_network(network, config)
+    if engine is None:
         raise BackendError(f"TensorRT {trt.__version__} could not build the engine")
     return bytes(engine)
 

@@ -26,7 +26,8 @@ class CachedEngine:
     def read(self) -> bytes | None:
         """None if it is missing or damaged."""
         data = self.path.read_bytes() if self.path.is_file() else b""
-        digest, engine = data[:DIGEST_BYTES], data[DIGEST_BYTES:]
+        digest = data[:DIGEST_BYTES]
+        engine = data[DIGEST_BYTES:]
         return engine if digest == self._digest(engine) else None
 
     def write(self, engine: bytes) -> None:

@@ -1,4 +1,4 @@
-"""A bundle's four networks, ready to run on a backend, and known to be alive."""
+"""A bundle's four networks, ready to run on a backend, and checked to respond to their input."""
 
 from collections.abc import Callable, Sequence
 
@@ -21,7 +21,8 @@ MAX_AGREEMENT = 0.9  # of the code bits of two unrelated strips
 class Networks:
     def __init__(self, bundle: Bundle, backend: str, precision: str, threads: int) -> None:
         runners: Sequence[Runner]
-        self.backend, self._engines = choose_backend(backend), None
+        self.backend = choose_backend(backend)
+        self._engines = None
         if precision == "auto":
             has_cpu_form = self.backend == "cpu" and "uint8" in bundle.precisions
             precision = "uint8" if has_cpu_form else "fp32"
@@ -30,7 +31,8 @@ class Networks:
             from irislatch.inference.engines import Engines
 
             self._engines = Engines(bundle, precision)
-            runners, name = self._engines.runners, self._engines.name
+            runners = self._engines.runners
+            name = self._engines.name
         else:
             runners = [
                 OnnxRunner(each, threads) for each in bundle.graphs_to_run(precision).values()
@@ -42,8 +44,8 @@ class Networks:
         self.feat_net: Runner = runners[2]
         self.guard: Runner = runners[3]
         try:
-            self._require_alive(bundle)
-            self._require_alert_guard()
+            self._require_distinct_outputs(bundle)
+            self._require_guard_sees_bands()
         except IrisError:
             self.close()
             raise
@@ -52,19 +54,22 @@ class Networks:
         if self._engines:
             self._engines.close()
 
-    def _require_alive(self, bundle: Bundle) -> None:
+    def _require_distinct_outputs(self, bundle: Bundle) -> None:
         """Networks that give one answer whatever they see would match everyone with everyone."""
-        manifest, rng, masks, codes = bundle.manifest, np.random.default_rng(0), [], []
+        manifest = bundle.manifest
+        rng = np.random.default_rng(0)
+        masks = []
+        codes = []
         for pattern in rng.uniform(0.3, 0.7, (2, 16, 96)).astype(np.float32):
             strip = cv2.resize(pattern, manifest.strip_shape[::-1])
             masks.append(self.mask_net(strip)[0])
             clear = 0 * masks[-1] + 1  # keeps a NaN, for `binarize` to refuse
             features = self.feat_net(strip, clear)
             codes.append(binarize(features, clear, manifest.binarization, manifest.code).code)
-        if np.array_equal(*masks) or np.mean(codes[0] == codes[1]) > MAX_AGREEMENT:
+        if np.array_equal(masks[0], masks[1]) or np.mean(codes[0] == codes[1]) > MAX_AGREEMENT:
             raise IrisError("The bundle's networks give the same output for different eyes")
 
-    def _require_alert_guard(self) -> None:
+    def _require_guard_sees_bands(self) -> None:
         _, y = surround_points(Boundaries(Ellipse(0, 0, 40), Ellipse(0, 0, 100)))
         foreign = self.guard(*split_detail(100 + 10 * np.sin(y / 3)))[0]
         if not foreign.mean() > COVERED:  # NaN too

@@ -18,10 +18,11 @@ def sample_outputs(
     """The masks, and the features."""
     from irislatch.inference.onnx_runner import OnnxRunner
 
-    segment, describe = OnnxRunner(mask_net, threads=1), OnnxRunner(feat_net, threads=1)
+    run_mask_net = OnnxRunner(mask_net, threads=1)
+    run_feat_net = OnnxRunner(feat_net, threads=1)
     strips = _strips(strip_shape)
-    masks = [segment(strip) for strip in strips]
-    features = [describe(strip, mask[0]) for strip, mask in zip(strips, masks, strict=True)]
+    masks = [run_mask_net(strip) for strip in strips]
+    features = [run_feat_net(strip, mask[0]) for strip, mask in zip(strips, masks, strict=True)]
     return np.array(masks), np.array(features)
 
 

@@ -19,10 +19,13 @@ class TensorRtRunner:
     """Make it from within `gpu.run`. Its buffers are allocated once, for the largest input."""
 
     def __init__(self, trt: Any, gpu: Gpu, plan: bytes) -> None:
-        self._gpu, self._runtime = gpu, trt.Runtime(logger(trt))
-        self._engine = engine = self._runtime.deserialize_cuda_engine(plan)
-        if engine is None or (context := engine.create_execution_context()) is None:
+        self._gpu = gpu
+        self._runtime = trt.Runtime(logger(trt))
+        engine = self._runtime.deserialize_cuda_engine(plan)
+        context = None if engine is None else engine.create_execution_context()
+        if context is None:
             raise StaleEngine(f"TensorRT {trt.__version__} cannot load the engine")
+        self._engine = engine
         self._context = context
         names = list(map(engine.get_tensor_name, range(engine.num_io_tensors)))
         self._inputs = [n for n in names if engine.get_tensor_mode(n) == trt.TensorIOMode.INPUT]
@@ -32,7 +35,8 @@ class TensorRtRunner:
         self._buffers = {}
         for name in names:
             host = gpu.pinned(math.prod(context.get_tensor_shape(name)), np.float32)
-            self._buffers[name] = host, (device := gpu.allocate(host.nbytes))
+            device = gpu.allocate(host.nbytes)
+            self._buffers[name] = host, device
             _require(context.set_tensor_address(name, device), f"bind {name}")
 
     def __call__(self, *images: np.ndarray) -> np.ndarray:
@@ -43,7 +47,8 @@ class TensorRtRunner:
         del self._context, self._engine, self._runtime
 
     def _infer(self, images: tuple[np.ndarray, ...]) -> np.ndarray:
-        cuda, stream = self._gpu.cuda, self._gpu.stream
+        cuda = self._gpu.cuda
+        stream = self._gpu.stream
         for name, image in zip(self._inputs, images, strict=False):
             self._set_shape(name, (1, 1, *image.shape))
             host, device = self._buffers[name]
@@ -52,7 +57,8 @@ class TensorRtRunner:
         _require(self._context.execute_async_v3(stream.handle), "run the engine")
         shape = tuple(self._context.get_tensor_shape(self._output))
         host, device = self._buffers[self._output]
-        cuda.memcpy_dtoh_async(output := host[: math.prod(shape)], device, stream)
+        output = host[: math.prod(shape)]
+        cuda.memcpy_dtoh_async(output, device, stream)
         stream.synchronize()
         return output.reshape(shape[1:]).copy()  # the buffer serves the next call
 

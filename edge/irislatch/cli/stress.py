@@ -105,14 +105,14 @@ def compare_indexes(
     rows = [each.row() for each in results]
     report(as_json, {"results": results}, table(header, rows))
     if html:
-        from irislatch.evaluation.reports.page import write_page
+        from irislatch.evaluation.reports.page import write_table_page
         from irislatch.evaluation.reports.plots import histograms
 
         plots = {}
         for name, environment in ENVIRONMENTS.items():
             scores = simulate(PaperCodes(environment, seed), min(subjects, 500), 5)
             plots[f"Environment {name}"] = histograms(scores)
-        write_page(html, "table.html", plots, title="Iris indexes", header=header, rows=rows)
+        write_table_page(html, "Iris indexes", header, rows, plots)
 
 
 def _parse_sizes(text: str) -> list[int]:

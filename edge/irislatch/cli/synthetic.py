@@ -96,8 +96,8 @@ def fit(
     saved = "" if check else f"\n\nWrote {out}"
     report(as_json, {"model": str(check or out), **agreement}, table(header, rows) + saved)
     if html:
-        from irislatch.evaluation.reports.page import write_page
+        from irislatch.evaluation.reports.page import write_table_page
         from irislatch.evaluation.reports.plots import histograms
 
         plots = {"Distances": histograms(real, synthetic)}
-        write_page(html, "table.html", plots, title="Synthetic codes", header=header, rows=rows)
+        write_table_page(html, "Synthetic codes", header, rows, plots)

@@ -12,14 +12,15 @@ from irislatch.evaluation.accuracy.evaluate import Evaluation
 from irislatch.evaluation.accuracy.figures import MIN_FALSE_MATCHES
 from irislatch.evaluation.accuracy.scores import Scores
 from irislatch.evaluation.accuracy.training_overlap import training_warning
-from irislatch.evaluation.reports.page import jpeg, write_page
+from irislatch.evaluation.reports.page import html_table, jpeg, write_page
 from irislatch.evaluation.reports.pictures import draw_stages
 from irislatch.evaluation.reports.plots import GRAY, TEAL, Axis, Line, histograms, plot
 
 WORST_PAIRS = 6
+LOWEST_FNMR = 1e-4
 
 
-class Side(NamedTuple):
+class DrawnSample(NamedTuple):
     sample: Sample
     pictures: dict[str, str]
 
@@ -27,13 +28,17 @@ class Side(NamedTuple):
 def write_report(path: Path, title: str, evaluation: Evaluation, encoder: Encoder) -> None:
     scores = evaluation.scores
 
-    def side(index: int) -> Side:
-        pictures = draw_stages(encoder.inspect(scores.samples[index].path))
+    def draw_sample(index: int) -> DrawnSample:
+        sample = scores.samples[index]
+        pictures = draw_stages(encoder.inspect(sample.path))
         del pictures["frame"]  # it is under the circles
-        return Side(scores.samples[index], {name: jpeg(each) for name, each in pictures.items()})
+        return DrawnSample(sample, {name: jpeg(each) for name, each in pictures.items()})
 
-    def drawn(pairs: np.ndarray) -> list[tuple[float, list[Side]]]:
-        return [(distance, [side(a), side(b)]) for a, b, distance in _varied(pairs, scores)]
+    def draw_pairs(pairs: np.ndarray) -> list[tuple[float, list[DrawnSample]]]:
+        return [
+            (distance, [draw_sample(first), draw_sample(second)])
+            for first, second, distance in _varied_pairs(pairs, scores)
+        ]
 
     plots = {
         "DET curve": _det_curve(scores),
@@ -46,52 +51,61 @@ def write_report(path: Path, title: str, evaluation: Evaluation, encoder: Encode
         plots,
         title=title,
         code_id=encoder.code_id,
+        table=html_table(evaluation.rows()),
         evaluation=evaluation,
         warning=training_warning(scores.samples),
         worst={
-            "Farthest pairs of one eye": drawn(np.sort(scores.genuine, order="distance")[::-1]),
-            "Nearest pairs of different eyes": drawn(scores.impostor_tail),
+            "Farthest pairs of one eye": draw_pairs(
+                np.sort(scores.genuine, order="distance")[::-1]
+            ),
+            "Nearest pairs of different eyes": draw_pairs(scores.impostor_tail),
         },
     )
 
 
-def _varied(pairs: np.ndarray, scores: Scores) -> list[tuple[int, int, float]]:
+def _varied_pairs(pairs: np.ndarray, scores: Scores) -> list[tuple[int, int, float]]:
     """The first few pairs, each of other eyes: one bad image would otherwise fill the page."""
     chosen: dict[frozenset[tuple[str, str]], tuple[int, int, float]] = {}
     for first, second, distance in pairs.tolist():
         if len(chosen) == WORST_PAIRS:
             break
-        if not {first, second} & scores.refusals.keys():
-            eyes = frozenset(scores.samples[index].identity for index in (first, second))
-            chosen.setdefault(eyes, (first, second, distance))
+        if first in scores.refusals or second in scores.refusals:
+            continue
+        eyes = frozenset(scores.samples[index].identity for index in (first, second))
+        chosen.setdefault(eyes, (first, second, distance))
     return list(chosen.values())
 
 
 def _det_curve(scores: Scores) -> str:
     rates = np.geomspace(min(MIN_FALSE_MATCHES / scores.impostor_pairs, 0.1), 0.5, 120)
-    measured, *resampled = (
-        [curves.fnmr_at(rate) for rate in rates]
-        for curves in (Curves.of(scores), *resample_subjects(scores, 100))
-    )
-    low, high = np.quantile(resampled, [0.025, 0.975], axis=0).clip(0, 1)
-    interval = np.append(rates, rates[::-1]), np.append(low, high[::-1])
+
+    def fnmrs(curves: Curves) -> list[float]:
+        return [curves.fnmr_at(rate) for rate in rates]
+
+    measured = fnmrs(Curves.of(scores))
+    resampled = [fnmrs(curves) for curves in resample_subjects(scores, 100)]
+    low, high = np.quantile(resampled, [0.025, 0.975], axis=0)
+    # One outline: out along the lower bound, and back along the upper.
+    outline_x = np.append(rates, rates[::-1])
+    outline_y = np.append(low, high[::-1])
     return plot(
         Axis("False match rate", is_log=True),
-        Axis("False non-match rate", "{:.1%}", is_log=True, offset=1e-4),
+        Axis(f"FNMR, with 0 drawn at {LOWEST_FNMR:g}", is_log=True, floor=LOWEST_FNMR),
         [
-            Line("95% interval", *interval, GRAY, is_dashed=True),
-            Line("measured", rates, np.clip(measured, 0, 1), TEAL),
+            Line("95% interval", outline_x, outline_y, GRAY, is_dashed=True),
+            Line("measured", rates, measured, TEAL),
         ],
     )
 
 
 def _error_versus_reject(evaluation: Evaluation) -> str:
-    shares, rates = np.array(list(evaluation.error_versus_reject.items())).T
+    left_out = [100 * share for share in evaluation.error_versus_reject]
+    fnmrs = [100 * fnmr for fnmr in evaluation.error_versus_reject.values()]
     return plot(
-        Axis("Genuine pairs left out", "{:.0%}"),
-        Axis("FNMR at the default threshold", "{:.2%}"),
+        Axis("Genuine pairs left out, in percent"),
+        Axis("FNMR at the default, in percent"),
         [
-            Line("at random", shares, np.full_like(rates, rates[0]), GRAY, is_dashed=True),
-            Line("lowest quality first", shares, rates, TEAL),
+            Line("at random", left_out, [fnmrs[0]] * len(fnmrs), GRAY, is_dashed=True),
+            Line("poorest first", left_out, fnmrs, TEAL),
         ],
     )

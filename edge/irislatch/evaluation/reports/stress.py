@@ -1,39 +1,49 @@
 """A stress test's report: its table, and its results against the size of the gallery."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import cycle
 from operator import attrgetter
 from pathlib import Path
 
-from irislatch.evaluation.reports.page import write_page
-from irislatch.evaluation.reports.plots import GRAY, Axis, Line, plot
+from irislatch.evaluation.reports.page import write_table_page
+from irislatch.evaluation.reports.plots import COLORS, GRAY, Axis, Line, plot
 from irislatch.evaluation.stress.sweep import HEADER, Budget, Result
+
+LOWEST_FPIR = 1e-8
 
 
 def write_report(path: Path, results: Sequence[Result], budget: Budget, notes: list[str]) -> None:
-    timed = [each for each in results if each.cost]
-    rare = Axis("FPIR", is_log=True, offset=1e-8)
+    fnir = Axis("FNIR, in percent")
+    fpir = Axis(f"FPIR, no lower than {LOWEST_FPIR:g}", is_log=True, floor=LOWEST_FPIR)
     plots = {
         "False negative identification rate": _by_size(
-            results, "errors.fnir", Axis("FNIR", "{:.1%}"), budget.fnir
+            results, lambda result: 100 * result.errors.fnir, fnir, 100 * budget.fnir
         ),
-        "False positive identification rate": _by_size(results, "errors.fpir", rare, budget.fpir),
+        "False positive identification rate": _by_size(
+            results, attrgetter("errors.fpir"), fpir, budget.fpir
+        ),
     }
+    timed = [result for result in results if result.cost]
     if timed:
-        slow = Axis("ms", is_log=True)
-        plots["Search time at p99"] = _by_size(timed, "cost.p99_ms", slow, budget.latency_ms)
-        plots["Memory"] = _by_size(timed, "cost.memory_mb", Axis("MB"))
-    rows = [each.row() for each in results]
-    write_page(
-        path, "table.html", plots, title="Stress test", header=HEADER, rows=rows, notes=notes
-    )
+        plots["Search time at p99"] = _by_size(
+            timed, attrgetter("cost.p99_ms"), Axis("ms", is_log=True), budget.latency_ms
+        )
+        plots["Memory"] = _by_size(timed, attrgetter("cost.memory_mb"), Axis("MB"))
+    rows = [result.row() for result in results]
+    write_table_page(path, "Stress test", HEADER, rows, plots, notes)
 
 
-def _by_size(results: Sequence[Result], figure: str, axis: Axis, limit: float = 0) -> str:
+def _by_size(
+    results: Sequence[Result], figure: Callable[[Result], float], axis: Axis, limit: float = 0
+) -> str:
+    """One line for each environment, and one for the budget's limit."""
     lines = []
-    for name in dict.fromkeys(each.environment for each in results):
-        own = [each for each in results if each.environment == name]
-        lines.append(Line(name, [each.size for each in own], list(map(attrgetter(figure), own))))
+    environments = dict.fromkeys(result.environment for result in results)
+    for name, color in zip(environments, cycle(COLORS)):
+        own = [result for result in results if result.environment == name]
+        sizes = [result.size for result in own]
+        lines.append(Line(name, sizes, [figure(result) for result in own], color))
     if limit:
-        sizes = sorted({each.size for each in results})
+        sizes = sorted({result.size for result in results})
         lines.append(Line("budget", sizes, [limit] * len(sizes), GRAY, is_dashed=True))
-    return plot(Axis("People", "{:,.0f}", is_log=True), axis, lines)
+    return plot(Axis("People", is_log=True), axis, lines)

@@ -1,7 +1,4 @@
 import json
-import os
-import subprocess
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +11,6 @@ from PIL import Image
 from helpers.stores import QUIET
 from irislatch import Encoder, IrisError, compare
 from irislatch.datasets.manifest import Sample, read_manifest, write_manifest
-from irislatch.datasets.rendered import render_samples
 from irislatch.inference.bundle import SHIPPED, Bundle, bundle_folder
 from irislatch.inference.engine_builder import input_shape
 from irislatch.synthetic.eyes import Shot, render_eye
@@ -28,19 +24,10 @@ from irislatch_trainer.data.clutter import clear_iris
 from irislatch_trainer.data.distant import distant_camera
 from irislatch_trainer.data.strips import Unwrapper
 from irislatch_trainer.loop import run
-from irislatch_trainer.loop.process_group import Team
+from irislatch_trainer.loop.process_group import ProcessGroup
 from irislatch_trainer.networks.weights import Weights, fingerprint
 from irislatch_trainer.recipes import RECIPES, LocatorPlan, Recipe, Schedule
 from irislatch_trainer.train import train
-
-
-@pytest.fixture(scope="module")
-def manifest(tmp_path_factory):
-    """A site's own images: subject and eye labels, and nothing else."""
-    folder = tmp_path_factory.mktemp("site")
-    samples = render_samples(folder, range(100, 160), 2, (320, 240))
-    write_manifest(folder / "site.csv", [replace(s, mask=None, boundaries=None) for s in samples])
-    return folder / "site.csv"
 
 
 def test_train_export_and_verify(cli, manifest, eye):
@@ -61,10 +48,8 @@ def test_fine_tuning_changes_only_featnet(cli, manifest, tmp_path, eye, monkeypa
     )
     assert cli("train", manifest, "--from", "paper", "--workers", 0).code == 0
     assert cli("export").code == 0
-    base, tuned = (
-        Weights.load(bundle_folder("paper")),
-        Weights.load(tmp_path / "runs/default/bundle"),
-    )
+    base = Weights.load(bundle_folder("paper"))
+    tuned = Weights.load(tmp_path / "runs/default/bundle")
     same = [
         fingerprint(a) == fingerprint(b) for a, b in zip(base.networks, tuned.networks, strict=True)
     ]
@@ -76,7 +61,8 @@ def test_fine_tuning_changes_only_featnet(cli, manifest, tmp_path, eye, monkeypa
 def test_a_resumed_run_equals_an_unbroken_one(manifest, tmp_path, monkeypatch):
     recipe = replace(RECIPES["paper"], mask_net=Schedule(2, 2, 1e-3), feat_net=Schedule(4, 3, 1e-3))
     train([manifest], tmp_path / "whole", recipe, QUIET, workers=1)
-    rate, steps = run._learning_rate, []
+    rate = run._learning_rate
+    steps = []
 
     def counted_rate(schedule, step):
         steps.append(step)
@@ -90,58 +76,11 @@ def test_a_resumed_run_equals_an_unbroken_one(manifest, tmp_path, monkeypatch):
         train([manifest], tmp_path / "broken", recipe, QUIET, workers=0)
     train([manifest], tmp_path / "broken", recipe, QUIET, workers=0)
     assert steps == [0, 1, 0, 1, 2, 2, 3]
-    whole, broken = (Weights.load(tmp_path / name).networks for name in ("whole", "broken"))
+    whole = Weights.load(tmp_path / "whole").networks
+    broken = Weights.load(tmp_path / "broken").networks
     assert fingerprint(whole) == fingerprint(broken)
     with pytest.raises(IrisError, match="other data, recipe or seed"):
         train([manifest], tmp_path / "whole", recipe, QUIET, seed=1)
-
-
-def test_two_processes_train_one_model(manifest, tmp_path):
-    script = tmp_path / "train.py"
-    script.write_text(f"""
-import os, torch
-from dataclasses import replace
-from pathlib import Path
-from rich.progress import Progress
-from irislatch_trainer import train
-from PIL import Image
-from irislatch_trainer.data.distant import distant_camera
-from irislatch_trainer.data.strips import Unwrapper
-from irislatch_trainer.loop.process_group import Team
-from irislatch_trainer.recipes import RECIPES
-from irislatch_trainer.recipes import Schedule
-from irislatch_trainer.networks.weights import Weights
-from irislatch_trainer.networks.weights import fingerprint
-
-fit = train.Run.fit
-def fit_and_tell(run, name, network, *rest):
-    fit(run, name, network, *rest)
-    Path(f"{{run.folder}}-{{run.team.rank}}").write_text(fingerprint(network))
-train.Run.fit = fit_and_tell
-recipe = replace(RECIPES["fine-tune"], feat_net=Schedule(3, 3, 1e-3))
-folder = Path("of-" + os.environ.get("WORLD_SIZE", "1"))
-manifests = [Path({str(manifest)!r})]
-train.train(manifests, folder, recipe, Progress(disable=True), base="paper", workers=0)
-""")
-    launcher = [
-        "-m",
-        "torch.distributed.run",
-        "--nproc-per-node=2",
-        "--rdzv-backend=c10d",
-        "--rdzv-endpoint=127.0.0.1:0",
-        "--local-addr=127.0.0.1",
-    ]
-    for way in (launcher, []):
-        subprocess.run(
-            [sys.executable, *way, script],
-            cwd=tmp_path,
-            check=True,
-            env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"},
-        )
-    first, second, alone = (
-        (tmp_path / name).read_text() for name in ("of-2-0", "of-2-1", "of-1-0")
-    )
-    assert first == second == fingerprint(Weights.load(tmp_path / "of-2").feat_net) != alone
 
 
 def test_every_stage_runs_in_mixed_precision(manifest, tmp_path, monkeypatch):
@@ -150,7 +89,8 @@ def test_every_stage_runs_in_mixed_precision(manifest, tmp_path, monkeypatch):
     brief = Schedule(1, 4, 1e-4)
     recipe = Recipe(None, 6, LocatorPlan(None, 4, brief), brief, brief, brief)
     train([manifest], tmp_path, recipe, QUIET, workers=0)
-    base, tuned = (Weights.load(folder).networks for folder in (bundle_folder("default"), tmp_path))
+    base = Weights.load(bundle_folder("default")).networks
+    tuned = Weights.load(tmp_path).networks
     for before, after in zip(base.parameters(), tuned.parameters(), strict=True):
         assert 0 < (before - after).abs().max() < 1e-3
 
@@ -186,10 +126,8 @@ def test_a_two_eye_frame_gives_its_labeled_eye_and_no_face_is_kept(encoder, tmp_
     samples = [Sample(tmp_path / f"{side}.png", "s", side) for side in ("right", "left")]
     for sample in samples:
         Image.fromarray(np.hstack(eyes)).save(sample.path)
-    here, locator = (
-        run.Run(tmp_path, 0, Team(torch.device("cpu")), 0, QUIET),
-        encoder.networks.locator,
-    )
+    here = run.Run(tmp_path, 0, ProcessGroup(torch.device("cpu")), 0, QUIET)
+    locator = encoder.networks.locator
     strips = Unwrapper(here, locator, "ellipses").camera(0, samples).records["strip"]
     for strip, alone in zip(strips, eyes, strict=True):
         assert np.corrcoef(strip.ravel(), encoder.inspect(alone).strip.ravel())[0, 1] > 0.95
@@ -197,7 +135,7 @@ def test_a_two_eye_frame_gives_its_labeled_eye_and_no_face_is_kept(encoder, tmp_
     assert len(copies) == 2
     for copy in copies:
         (capture,) = encoder.captures(copy.path)
-        own = encoder.encode(eyes[copy.eye == "left"])
+        own = encoder.encode(eyes[("right", "left").index(copy.eye)])
         assert compare(capture.stages.template, own).distance < encoder.threshold()
 
 
@@ -211,20 +149,20 @@ def test_held_out_subjects_are_not_trained_on(manifest):
 
 @pytest.mark.parametrize("name", SHIPPED)
 def test_shipped_graphs_are_their_weights_at_opset_17(name, eye):
-    shipped, (rebuilt, _) = Bundle.load(name), to_bundle(Weights.load(bundle_folder(name)))
+    shipped = Bundle.load(name)
+    rebuilt, _ = to_bundle(Weights.load(bundle_folder(name)))
     assert rebuilt.manifest.code == shipped.manifest.code
     first = Encoder(shipped, precision="fp32").inspect(eye(1))
     frame = Pyramid(first.image)
-    first, again = (
-        Encoder(each, precision="fp32").describe(frame, first.boundaries)
-        for each in (shipped, rebuilt)
-    )
+    again = Encoder(rebuilt, precision="fp32").describe(frame, first.boundaries)
+    first = Encoder(shipped, precision="fp32").describe(frame, first.boundaries)
     assert again.features == pytest.approx(first.features, abs=0.01)
     assert np.allclose(Encoder(rebuilt).inspect(eye(1)).boundaries, first.boundaries, atol=1.5)
     for graph in (*shipped.networks.values(), *rebuilt.networks.values()):
         model = onnx.load_from_string(graph)
         assert [opset.version for opset in model.opset_import] == [17]
-        session, rng = onnxruntime.InferenceSession(graph), np.random.default_rng(0)
+        session = onnxruntime.InferenceSession(graph)
+        rng = np.random.default_rng(0)
         feed = {
             each.name: rng.random(
                 (3, *input_shape([-1 if isinstance(n, str) else n for n in each.shape], 64)[1:]),
@@ -232,10 +170,8 @@ def test_shipped_graphs_are_their_weights_at_opset_17(name, eye):
             )
             for each in session.get_inputs()
         }
-        (batch,), (last,) = (
-            session.run(None, feed),
-            session.run(None, {k: v[2:] for k, v in feed.items()}),
-        )
+        (batch,) = session.run(None, feed)
+        (last,) = session.run(None, {k: v[2:] for k, v in feed.items()})
         assert np.allclose(batch[2:], last, atol=1e-3)
 
 

@@ -23,7 +23,7 @@ from irislatch_trainer.data.labels import as_locator
 from irislatch_trainer.data.strip_batches import EyeBatches, MaskBatches
 from irislatch_trainer.data.strips import Strips, Unwrapper
 from irislatch_trainer.locator_stages import train_locator
-from irislatch_trainer.loop.process_group import joined
+from irislatch_trainer.loop.process_group import join_process_group
 from irislatch_trainer.loop.run import Run
 from irislatch_trainer.networks.architectures import ARCHITECTURES, WITH_CONTEXT
 from irislatch_trainer.networks.unets import GuardNet, LocatorNet
@@ -47,21 +47,21 @@ def train(
     workers: int = 1,
 ) -> None:
     """Train on the manifests' training rows. What the recipe leaves out comes from `base`."""
-    with joined(device) as team:
-        _train(Run(folder.resolve(), seed, team, workers, progress), manifests, recipe, base)
+    with join_process_group(device) as group:
+        _train(Run(folder.resolve(), seed, group, workers, progress), manifests, recipe, base)
 
 
 def _train(run: Run, manifests: Sequence[Path], recipe: Recipe, base: str | Path) -> None:
     splits = [hold_out(read_manifest(manifest, "train"), manifest) for manifest in manifests]
     start = None if recipe.from_nothing else Weights.load(bundle_folder(base))
-    run.claim(
+    run.start_or_resume(
         data=_digest([sample for split in splits for part in split for sample in part]),
         architecture=recipe.architecture,
         base=fingerprint(start.networks) if start else None,
     )
     for number, (_, held_out) in enumerate(splits):
         run.cached(f"held-out-{number}.csv", partial(write_manifest, samples=held_out))
-    cameras = [_named_apart(kept, number) for number, (kept, _) in enumerate(splits)]
+    cameras = [_prefix_subjects(kept, number) for number, (kept, _) in enumerate(splits)]
     real = [sample for camera in cameras for sample in camera]
     if recipe.rendered_eyes:
         cameras.append(_rendered_camera(run, recipe.rendered_eyes))
@@ -72,8 +72,9 @@ def _train(run: Run, manifests: Sequence[Path], recipe: Recipe, base: str | Path
     locator = as_locator(weights.locator, run.device)
     hardened = weights.architecture.hardened
     unwrapper = Unwrapper(run, locator, weights.architecture.outline)
-    spoiled = [unwrapper.spoiled(n, each) for n, each in enumerate(cameras) if hardened]
+    spoiled = []
     if hardened:
+        spoiled = [unwrapper.spoiled(n, each) for n, each in enumerate(cameras)]
         for number, (_, held_out) in enumerate(splits):
             distant_camera(run, f"held-out-{number}-distant", held_out, locator, DISTANT_EYES)
         cameras.append(distant_camera(run, "distant", real, locator, DISTANT_EYES))
@@ -93,16 +94,18 @@ def _train(run: Run, manifests: Sequence[Path], recipe: Recipe, base: str | Path
     run.cached(WEIGHTS, weights.save)
 
 
-def _named_apart(samples: list[Sample], camera: int) -> list[Sample]:
+def _prefix_subjects(samples: list[Sample], camera: int) -> list[Sample]:
     """Two manifests may use one name for different people."""
     return [replace(sample, subject=f"{camera}/{sample.subject}") for sample in samples]
 
 
 def _starting_weights(run: Run, recipe: Recipe, base: Weights | None) -> Weights:
     if recipe.architecture:
-        design = ARCHITECTURES[recipe.architecture]
+        architecture = ARCHITECTURES[recipe.architecture]
         locator = base.locator if base else run.new(LocatorNet)
-        base = Weights(design, locator, run.new(design.mask_net), run.new(design.feat_net))
+        base = Weights(
+            architecture, locator, run.new(architecture.mask_net), run.new(architecture.feat_net)
+        )
     assert base is not None, "a recipe that trains the locator names its architecture"
     base.networks.to(run.device)
     return base

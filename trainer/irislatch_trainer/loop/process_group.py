@@ -1,21 +1,24 @@
 """The processes that torchrun started for one run, or this one alone."""
 
 import os
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 
 import torch
-from torch import distributed, nn
+from torch import Tensor, distributed, nn
+from torch.nn.parallel import DistributedDataParallel
 
 from irislatch.core.errors import IrisError
 
-PATIENCE = timedelta(hours=12)  # the others wait while the first unwraps every image
+TIMEOUT = timedelta(hours=12)  # the others wait while the first unwraps every image
+Loss = Callable[..., Tensor]
 
 
 @dataclass(frozen=True)
-class Team:
+class ProcessGroup:
     device: torch.device
     rank: int = 0
     size: int = 1
@@ -29,31 +32,50 @@ class Team:
         if self.size > 1:
             distributed.barrier()
 
-    def average_gradients(self, network: nn.Module) -> None:
-        if self.size > 1:
-            gradients = [each.grad for each in network.parameters() if each.grad is not None]
-            distributed.all_reduce(total := torch.cat([each.reshape(-1) for each in gradients]))
-            parts = total.split([each.numel() for each in gradients])
-            for gradient, part in zip(gradients, parts, strict=True):
-                gradient.copy_(part.view(gradient.shape) / self.size)
+    def data_parallel(self, network: nn.Module, loss_of: Loss) -> Loss:
+        """The same loss, whose backward pass averages the network's gradients over the group."""
+        if self.size == 1:
+            return loss_of
+        with warnings.catch_warnings():
+            # Its successor needs torch 2.13.
+            warnings.filterwarnings("ignore", "`broadcast_buffers` is deprecated")
+            # A loss's memory of earlier batches is in buffers, and each process keeps its own.
+            return DistributedDataParallel(_LossModule(network, loss_of), broadcast_buffers=False)
 
-    def share_statistics(self, network: nn.Module) -> None:
-        """Each process has its own batch statistics; all go on with the first one's."""
-        for buffer in network.buffers() if self.size > 1 else ():
-            distributed.broadcast(buffer, src=0)
+    def share_batch_statistics(self, network: nn.Module) -> None:
+        """Each process has gathered its own; all go on with the first one's."""
+        if self.size == 1:
+            return
+        for layer in network.modules():
+            if isinstance(layer, nn.BatchNorm2d):
+                for statistic in layer.buffers():
+                    distributed.broadcast(statistic, src=0)
+
+
+class _LossModule(nn.Module):
+    """DistributedDataParallel needs one forward call a step, and a loss may make several."""
+
+    def __init__(self, network: nn.Module, loss_of: Loss) -> None:
+        super().__init__()
+        self.network = network
+        self._loss_of = loss_of
+
+    def forward(self, *batch: Tensor) -> Tensor:
+        return self._loss_of(*batch)
 
 
 @contextmanager
-def joined(device: str) -> Iterator[Team]:
-    chosen = _device(device)
+def join_process_group(device_name: str) -> Iterator[ProcessGroup]:
+    device = _device(device_name)
     if int(os.environ.get("WORLD_SIZE", "1")) == 1:
-        yield Team(chosen)
+        yield ProcessGroup(device)
         return
-    if chosen.type == "cuda":
-        torch.cuda.set_device(chosen := torch.device("cuda", int(os.environ["LOCAL_RANK"])))
-    distributed.init_process_group("nccl" if chosen.type == "cuda" else "gloo", timeout=PATIENCE)
+    if device.type == "cuda":
+        device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
+        torch.cuda.set_device(device)
+    distributed.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=TIMEOUT)
     try:
-        yield Team(chosen, distributed.get_rank(), distributed.get_world_size())
+        yield ProcessGroup(device, distributed.get_rank(), distributed.get_world_size())
     finally:
         distributed.destroy_process_group()
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from rich.progress import Progress
-from torch import nn
+from torch import Tensor, nn
 
 from irislatch.core.calibration import Calibration
 from irislatch.core.errors import IrisError
@@ -35,7 +35,8 @@ MATCH_NOTHING = Calibration((1e-15, 1e-2), (-1, -1), measured_down_to=1)
 
 def export_bundle(run: Path, out: Path, progress: Progress) -> tuple[Bundle, float]:
     """Write the bundle. Returns it, and the largest difference of its outputs from torch's."""
-    weights, held_out = Weights.load(run), sorted(run.glob("held-out-*.csv"))
+    weights = Weights.load(run)
+    held_out = sorted(run.glob("held-out-*.csv"))
     if not held_out:
         raise IrisError(f"{run} is not a training run: it lists no subjects to calibrate on")
     bundle, error = to_bundle(weights)
@@ -52,10 +53,9 @@ def export_bundle(run: Path, out: Path, progress: Progress) -> tuple[Bundle, flo
 def to_bundle(weights: Weights) -> tuple[Bundle, float]:
     """The checked graphs, not yet calibrated."""
     eyes = check_inputs(STRIP_SHAPE, VIEW_SIZE, lambda strip: _visible(weights, strip))
-    (views,), (strips, visible), (detail, shading) = (
-        [torch.from_numpy(np.array(images))[:, None] for images in zip(*eyes[name], strict=True)]
-        for name in (LOCATOR, FEAT_NET, GUARD)
-    )
+    (views,) = _as_batches(eyes[LOCATOR])
+    strips, visible = _as_batches(eyes[FEAT_NET])
+    detail, shading = _as_batches(eyes[GUARD])
     graphs = {
         LOCATOR: (
             Graph(weights.locator, lambda net, view: net(view).sigmoid()),
@@ -75,25 +75,35 @@ def to_bundle(weights: Weights) -> tuple[Bundle, float]:
             {"detail": detail, "shading": shading},
             "maps",
         )
-    networks, parameters, errors = {}, {}, []
+    networks = {}
+    parameters = {}
+    errors = []
     for name, (graph, inputs, output) in graphs.items():
         networks[name] = graph.to_onnx(inputs, output)
         parameters[name] = sum(each.numel() for each in graph.parameters())
         errors.append(graph.check(networks[name], inputs))
-    design = weights.architecture
+    architecture = weights.architecture
     manifest = BundleManifest(
         code=CodeFormat(
-            _code_id(weights), design.code_shape, design.max_shift, design.full_overlap
+            _code_id(weights),
+            architecture.code_shape,
+            architecture.max_shift,
+            architecture.full_overlap,
         ),
         strip_shape=STRIP_SHAPE,
         glance_size=GLANCE_SIZE,
-        outline=design.outline,
-        binarization=design.binarization,
+        outline=architecture.outline,
+        binarization=architecture.binarization,
         calibration=MATCH_NOTHING,
         parameters=parameters,
         sha256=digests(networks),
     )
     return Bundle(manifest, networks), max(errors)
+
+
+def _as_batches(calls: list[tuple[np.ndarray, ...]]) -> list[Tensor]:
+    """One batch for each of a network's inputs."""
+    return [torch.from_numpy(np.array(images))[:, None] for images in zip(*calls, strict=True)]
 
 
 def _visible(weights: Weights, strip: np.ndarray) -> np.ndarray:
@@ -102,8 +112,10 @@ def _visible(weights: Weights, strip: np.ndarray) -> np.ndarray:
 
 def _code_id(weights: Weights) -> str:
     """Stands for all that shapes a template's bits. The locator is free to improve under it."""
-    design = weights.architecture
+    architecture = weights.architecture
     networks = fingerprint(weights.mask_net), fingerprint(weights.feat_net)
-    recipe = networks, STRIP_SHAPE, design.code_shape, vars(design.binarization)
-    outline = "" if design.outline == "circles" else design.outline  # keeps the IDs of format 1
+    recipe = networks, STRIP_SHAPE, architecture.code_shape, vars(architecture.binarization)
+    outline = (
+        "" if architecture.outline == "circles" else architecture.outline
+    )  # keeps the IDs of format 1
     return hashlib.sha256(f"{recipe!r}{outline}".encode()).hexdigest()[:16]

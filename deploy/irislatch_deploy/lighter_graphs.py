@@ -48,9 +48,9 @@ def lighter_graphs(bundle: Bundle, precision: str, samples: Sequence[Sample]) ->
 
 
 def _to_fp16(graph: bytes) -> bytes:
-    """The stretch that the first convolution is fed stays in FP32, as do inputs and outputs."""
+    """What comes before the first convolution stays in FP32, as do inputs and outputs."""
     model = onnx.load_from_string(graph)
-    first = next(n for n, node in enumerate(model.graph.node) if node.op_type == "Conv")
+    first = _convolution_indices(model)[0]
     exact = [node.name for node in model.graph.node[:first]]
     half = convert_float_to_float16(model, keep_io_types=True, node_block_list=exact)
     sorter = quantization.onnx_model.ONNXModel(half)
@@ -67,16 +67,18 @@ def _to_8_bits(graph: bytes, calls: list[tuple[np.ndarray, ...]], precision: str
         for call in calls
     )
     nodes = [node.name for node in model.graph.node]
-    first, *_, last = (n for n, node in enumerate(model.graph.node) if node.op_type == "Conv")
+    convolutions = _convolution_indices(model)
+    exact = nodes[: convolutions[0] + 2] + nodes[convolutions[-1] :]
     logging.disable(logging.WARNING)
     try:
         with TemporaryDirectory() as folder:
+            path = Path(folder, "int8.onnx")
             quantization.quantize_static(
                 model,
-                path := Path(folder, "int8.onnx"),
+                path,
                 _Reader(feeds),
                 per_channel=True,
-                nodes_to_exclude=nodes[: first + 2] + nodes[last:],
+                nodes_to_exclude=exact,
                 **FORMS[precision],
             )
             quantized = onnx.load(path)
@@ -85,6 +87,10 @@ def _to_8_bits(graph: bytes, calls: list[tuple[np.ndarray, ...]], precision: str
     if precision == "uint8":
         quantized = tile_instead_of_resize(quantized)
     return quantized.SerializeToString()
+
+
+def _convolution_indices(model: onnx.ModelProto) -> list[int]:
+    return [index for index, node in enumerate(model.graph.node) if node.op_type == "Conv"]
 
 
 class _Reader(quantization.CalibrationDataReader):

@@ -21,7 +21,8 @@ class Graph(nn.Module):
 
     def __init__(self, network: nn.Module, apply: Callable[..., Tensor]) -> None:
         super().__init__()
-        self.network, self._apply_network = network, apply
+        self.network = network
+        self._apply_network = apply
         self.eval()
 
     def forward(self, *inputs: Tensor) -> Tensor:

@@ -57,7 +57,7 @@ def add_precisions(
     trials = [
         trial
         for name, samples in tests.items()
-        for trial in _try(candidate, precisions, name, samples, progress)
+        for trial in _trials(candidate, precisions, name, samples, progress)
     ]
     failed = {
         graph_name(n, trial.precision)
@@ -69,7 +69,7 @@ def add_precisions(
     return bundle.with_networks(passed), trials
 
 
-def _try(
+def _trials(
     bundle: Bundle,
     precisions: Sequence[str],
     manifest: str,
@@ -80,10 +80,15 @@ def _try(
     reference = score_pairs(samples, exact)
     for precision in precisions:
         light = outcomes_of(Encoder(bundle, precision=precision), samples, progress)
-        scores = reference, score_pairs(samples, light), score_pairs(samples, exact, probes=light)
-        fp32, alone, mixed = map(_failures, scores)
-        test_rows = not training_warning(samples)
-        yield Trial(manifest, precision, len(reference.genuine), fp32, alone, mixed, test_rows)
+        yield Trial(
+            manifest,
+            precision,
+            genuine_pairs=len(reference.genuine),
+            fp32_failures=_failures(reference),
+            failures=_failures(score_pairs(samples, light)),
+            mixed_failures=_failures(score_pairs(samples, exact, probes=light)),
+            test_rows=not training_warning(samples),
+        )
 
 
 def _failures(scores: Scores) -> int:

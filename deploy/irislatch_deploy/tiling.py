@@ -8,15 +8,15 @@ from onnx import helper, numpy_helper
 def tile_instead_of_resize(model: onnx.ModelProto) -> onnx.ModelProto:
     """For each quantized doubling. The output stays the same, bit for bit."""
     graph = model.graph
-    makers = {node.output[0]: node for node in graph.node}
+    producers = {node.output[0]: node for node in graph.node}
     steps = {"repeats": [1, 1, 2, 2], "growth": [1, 2, 2, 1]}
     graph.initializer.extend(numpy_helper.from_array(np.array(v), k) for k, v in steps.items())
 
     nodes = []
     for node in graph.node:
-        resize = makers.get(node.input[0]) if node.op_type == "QuantizeLinear" else None
+        resize = producers.get(node.input[0]) if node.op_type == "QuantizeLinear" else None
         if resize and resize.op_type == "Resize" and _is_nearest(resize):
-            dequantize = makers[resize.input[0]]
+            dequantize = producers[resize.input[0]]
             if dequantize.op_type == "DequantizeLinear" and dequantize.input[1:] == node.input[1:]:
                 nodes += _doubling(dequantize.input[0], node.output[0])
                 continue
@@ -24,8 +24,9 @@ def tile_instead_of_resize(model: onnx.ModelProto) -> onnx.ModelProto:
 
     graph.ClearField("node")
     graph.node.extend(nodes)
-    ends = ([each.name for each in side] for side in (graph.input, graph.output))
-    return onnx.utils.Extractor(model).extract_model(*ends)  # without what now leads nowhere
+    inputs = [each.name for each in graph.input]
+    outputs = [each.name for each in graph.output]
+    return onnx.utils.Extractor(model).extract_model(inputs, outputs)  # drops the unused nodes
 
 
 def _is_nearest(resize: onnx.NodeProto) -> bool:
@@ -34,7 +35,11 @@ def _is_nearest(resize: onnx.NodeProto) -> bool:
 
 def _doubling(small: str, large: str) -> list[onnx.NodeProto]:
     """With channels last, as the convolutions on both sides run, so the transposes cancel."""
-    pixels, tiled, shape, doubled, grid = (f"{large}/{step}" for step in range(5))
+    pixels = f"{large}/0"
+    tiled = f"{large}/1"
+    shape = f"{large}/2"
+    doubled = f"{large}/3"
+    grid = f"{large}/4"
     return [
         helper.make_node("Transpose", [small], [pixels], perm=[0, 2, 3, 1]),
         helper.make_node("Tile", [pixels, "repeats"], [tiled]),

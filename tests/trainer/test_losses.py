@@ -41,7 +41,8 @@ def test_feature_distance_is_the_papers():
 
 
 def test_extended_triplet_gradient_agrees_with_finite_differences():
-    (features, mask), triplets = small_maps(), triplet.sample_triplets(EYES)
+    features, mask = small_maps()
+    triplets = triplet.sample_triplets(EYES)
 
     def loss(features):
         return triplet.extended_triplet_loss(
@@ -77,7 +78,8 @@ def test_the_default_loss_sees_the_distances_that_the_matcher_gives():
 
 
 def test_earlier_batches_serve_as_strangers_but_not_to_their_own_eye():
-    strangers, mask = RecentStrangers(FORMAT.shape, 7, 2048), torch.ones(3, *FORMAT.shape)
+    strangers = RecentStrangers(FORMAT.shape, 7, 2048)
+    mask = torch.ones(3, *FORMAT.shape)
     bits = torch.randn(3, *FORMAT.shape).sign()
     strangers(bits, mask, torch.tensor([1, 2, 3]))
     alike = torch.where(torch.rand(bits.shape) < 0.3, -bits, bits)
@@ -103,7 +105,8 @@ def test_the_paper_networks_have_the_published_sizes():
 
 
 def test_the_fast_featnet_equals_the_published_layout():
-    network, strip = PaperFeatNet(), torch.rand(2, 1, 64, 512)
+    network = PaperFeatNet()
+    strip = torch.rand(2, 1, 64, 512)
 
     def enlarge(maps, scale):
         ramp = 1 - (torch.arange(2 * scale) - (scale - 0.5)).abs() / scale

@@ -18,11 +18,15 @@ GLANCE_WEIGHT = 0.25
 def train_locator(
     run: Run, plan: LocatorPlan, locator: nn.Module, cameras: list[list[Sample]]
 ) -> None:
-    def loss(*batch: Tensor) -> Tensor:
-        (views, *targets), (glances, *rough_targets) = batch[:3], batch[3:]
-        exact = locator_loss(locator.train()(views).float(), *targets)
-        # Glances must make do with the views' batch statistics, as they will on the device.
-        return exact + GLANCE_WEIGHT * locator_loss(locator.eval()(glances).float(), *rough_targets)
+    def loss(
+        views: Tensor, targets: Tensor, has_mask: Tensor, glances: Tensor, *glance_targets: Tensor
+    ) -> Tensor:
+        locator.train()
+        view_loss = locator_loss(locator(views).float(), targets, has_mask)
+        # Glances use the views' batch statistics, as they will on the device.
+        locator.eval()
+        glance_loss = locator_loss(locator(glances).float(), *glance_targets)
+        return view_loss + GLANCE_WEIGHT * glance_loss
 
     cameras = [list(map_images(with_circles, samples)) for samples in cameras]
     labeled = [[sample for sample in samples if sample.boundaries] for samples in cameras]

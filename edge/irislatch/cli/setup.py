@@ -28,8 +28,15 @@ def open_encoder(bundle: str | None) -> "Encoder":
 
 
 def open_verifier(settings: "Settings", one_shot: bool = False) -> "Verifier":
-    options = settings.model_dump(include={"fmr", "bundle", "key_file", "backend", "precision"})
-    return irislatch.Verifier(settings.store, one_shot=one_shot, **options)
+    return irislatch.Verifier(
+        settings.store,
+        fmr=settings.fmr,
+        bundle=settings.bundle,
+        key_file=settings.key_file,
+        backend=settings.backend,
+        precision=settings.precision,
+        one_shot=one_shot,
+    )
 
 
 def open_store(store: Path | None) -> "Verifier":

@@ -37,7 +37,7 @@ def train(
     """Train the locator, MaskNet, FeatNet and the guard, or fine-tune a bundle."""
     require_extra("train", "torch", "onnx")
     from irislatch_trainer.recipes import RECIPES
-    from irislatch_trainer.train import train
+    from irislatch_trainer.train import train as run_training
 
     recipe = recipe or ("fine-tune" if base else "default")
     if recipe not in RECIPES:
@@ -45,7 +45,7 @@ def train(
     if base and RECIPES[recipe].from_nothing:
         raise IrisError(f"The {recipe} recipe trains from nothing; leave out --from or --recipe")
     with progress_bars() as bars:
-        train(
+        run_training(
             manifests,
             out,
             RECIPES[recipe],

@@ -118,7 +118,7 @@ def _from_all_sources(file: Path | None, options: dict[str, Any]) -> Settings:
     # Not pydantic-settings' TOML source, which skips a missing file and fails on a byte order mark.
     from_file = _checked(read_toml(file), str(file), file.parent) if file else {}
 
-    class Sources(
+    class Sources(  # type: ignore[misc]  # only one of its bases is frozen
         BaseSettings,
         Settings,
         frozen=True,

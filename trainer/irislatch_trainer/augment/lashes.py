@@ -8,12 +8,15 @@ from irislatch_trainer.augment.optics import log_uniform, soften
 
 SUBPIXEL_BITS = 4
 ALONG = np.linspace(0, 1, 5)[:, None]
-CANVAS, CANVAS_RADIUS = 192, 80  # pixels: the side of a picture to draw on, and its iris's radius
+CANVAS = 192  # the side of the picture that lashes are drawn on, in pixels
+CANVAS_RADIUS = 80  # of its iris
 
 
 def lashes_at(rng: Generator, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The opacity of lashes and of their low lid, at points in iris radii from the center."""
-    top, arch, slope = rng.uniform(-0.7, -0.05), rng.uniform(0.05, 0.25), rng.normal(0, 0.08)
+    top = rng.uniform(-0.7, -0.05)
+    arch = rng.uniform(0.05, 0.25)
+    slope = rng.normal(0, 0.08)
 
     def edge(across: np.ndarray) -> np.ndarray:
         return top + across * (slope + arch * across)
@@ -45,5 +48,6 @@ def hanging_lashes(rng: Generator, lid: np.ndarray, rows: int, radius: float) ->
     layers = np.zeros((2, rows, columns), np.uint8)  # two, so that crossing lashes are darker
     for layer, half in zip(layers, (lines[::2], lines[1::2]), strict=True):
         cv2.polylines(layer, list(half), False, (255,), 1, cv2.LINE_AA, SUBPIXEL_BITS)
-    sigma, darkness = max(0.3, radius * log_uniform(rng, 0.005, 0.02)), rng.uniform(0.3, 0.75)
+    sigma = max(0.3, radius * log_uniform(rng, 0.005, 0.02))
+    darkness = rng.uniform(0.3, 0.75)
     return 1 - (1 - darkness * soften(layers[0], sigma)) * (1 - darkness * soften(layers[1], sigma))

@@ -33,9 +33,11 @@ def strokes(
 ) -> np.ndarray:
     """The opacity of a tuft of nearly parallel lines: lashes, hair or the rim of glasses."""
     layer = np.zeros(shape, np.uint8)
-    middle, heading = rng.uniform(0, shape[::-1]), rng.uniform(0, np.pi)
+    middle = rng.uniform(0, shape[::-1])
+    heading = rng.uniform(0, np.pi)
     for _ in range(count):
-        center, angle = rng.normal(middle, length / 3), rng.normal(heading, 0.25)
+        center = rng.normal(middle, length / 3)
+        angle = rng.normal(heading, 0.25)
         half = np.array([np.cos(angle), np.sin(angle)]) * length * rng.uniform(0.3, 1)
         start, end = np.array([center - half, center + half], int).tolist()
         cv2.line(layer, start, end, (255,), thickness, cv2.LINE_AA)
@@ -68,7 +70,8 @@ def relight(
 
 def degrade(rng: Generator, image: np.ndarray, blur: float, noise: float) -> np.ndarray:
     """Defocus by up to `blur` pixels or sharpen, add up to `noise`, and clip as a sensor does."""
-    if (kind := rng.random()) < 0.6:
+    kind = rng.random()
+    if kind < 0.6:
         sigma = log_uniform(rng, 0.4, blur)
         soft = cv2.GaussianBlur(image, (0, 0), sigma, sigmaY=sigma * rng.uniform(0.6, 1.6))
         image = soft if kind < 0.45 else image + rng.uniform(0.5, 2.5) * (image - soft)

@@ -14,8 +14,11 @@ from numpy.random import Generator
 
 from irislatch_trainer.augment.optics import log_uniform
 
-TILE, TILE_SPAN = 256, 3.2  # pixels, and iris radii
+TILE = 256  # pixels
+TILE_SPAN = 3.2  # iris radii
 PROFILE_STEPS = 16  # in a period
+WAVEFORMS = ("noise", "square", "triangle", "sine", "rough sine")
+MARKS = ("specks", "drops", "scratches", "writing")
 Pattern = Callable[[Generator, np.ndarray, np.ndarray], np.ndarray]
 
 
@@ -42,8 +45,10 @@ class Overlay(NamedTuple):
             pattern = _noise(rng, x, y, log_uniform(rng, 0.04, 0.15))
             pattern /= band(pattern).std()
         right, down = rng.normal(0, 0.04, 2).tolist()
-        reach, soft = cv2.magnitude(x - right, y - down), log_uniform(rng, 0.02, 0.2)
-        inner, outer = rng.uniform(0.3, 0.6) * (rng.random() < 0.7), rng.uniform(0.72, 1.1)
+        reach = cv2.magnitude(x - right, y - down)
+        soft = log_uniform(rng, 0.02, 0.2)
+        inner = _sometimes(rng, 0.7, rng.uniform(0.3, 0.6), otherwise=0)
+        outer = rng.uniform(0.72, 1.1)
         ring = np.clip(0.5 + np.minimum(outer - reach, reach - inner) / soft, 0, 1)
         return cls((pattern * ring).astype(np.float32), shading)
 
@@ -60,16 +65,20 @@ def band(image: np.ndarray, widest: tuple[int, int] = (17, 9)) -> np.ndarray:
 def _waves(rng: Generator, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Bands, alone or crossed into a mesh, a checkerboard or rows of dots."""
     heading = rng.choice([0, np.pi / 2, rng.uniform(0, np.pi)], p=[0.2, 0.25, 0.55])
-    period, count = log_uniform(rng, 0.022, 0.8), rng.choice([1, 2, 3], p=[0.55, 0.35, 0.1])
+    period = log_uniform(rng, 0.022, 0.8)
+    count = rng.choice([1, 2, 3], p=[0.55, 0.35, 0.1])
     if rng.random() < 0.25:
         x, y = _bent(rng, x, y)
     waves = []
     for number in range(count):
-        angle = heading + number * np.pi / count + rng.normal(0, 0.3) * (rng.random() < 0.2)
+        skew = _sometimes(rng, 0.2, rng.normal(0, 0.3), otherwise=0)
+        angle = heading + number * np.pi / count + skew
         along = x * float(np.cos(angle)) + y * float(np.sin(angle))
         waves.append(_profile(rng, along / period))
-        period *= log_uniform(rng, 0.5, 2) if rng.random() < 0.3 else 1
-    return (np.sum, np.prod, np.max)[rng.integers(3)](waves, axis=0)
+        if rng.random() < 0.3:
+            period *= log_uniform(rng, 0.5, 2)
+    combine = (np.sum, np.prod, np.max)[rng.integers(3)]
+    return combine(waves, axis=0)
 
 
 def _rings(rng: Generator, x: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -83,11 +92,12 @@ def _rings(rng: Generator, x: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 def _clouds(rng: Generator, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Smears and mottle: smooth, or cut into blots, cracks or blocks."""
-    size, long = log_uniform(rng, 0.045, 0.35), log_uniform(rng, 1, 8) ** (rng.random() < 0.4)
-    way = cv2.INTER_NEAREST if rng.random() < 0.15 else cv2.INTER_CUBIC
-    field = _noise(rng, x, y, size, long, way)
+    size = log_uniform(rng, 0.045, 0.35)
+    elongation = _sometimes(rng, 0.4, log_uniform(rng, 1, 8), otherwise=1)
+    interpolation = cv2.INTER_NEAREST if rng.random() < 0.15 else cv2.INTER_CUBIC
+    field = _noise(rng, x, y, size, elongation, interpolation)
     if rng.random() < 0.4:
-        field += rng.uniform(0.3, 2) * _noise(rng, x, y, size * rng.uniform(1.5, 3), long)
+        field += rng.uniform(0.3, 2) * _noise(rng, x, y, size * rng.uniform(1.5, 3), elongation)
     kind = rng.random()
     if kind < 0.35:
         field = np.tanh(log_uniform(rng, 1, 6) * (field - rng.uniform(0, 1.5)))
@@ -98,15 +108,20 @@ def _clouds(rng: Generator, x: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 def _marks(rng: Generator, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Specks, the rims of drops, scratches, fibers or writing."""
-    tile, kind = np.zeros((TILE, TILE), np.uint8), rng.integers(4)
-    size, width = log_uniform(rng, 2, 18), int(rng.integers(1, 5))
-    for _ in range(round(log_uniform(rng, 10, 250) if kind < 2 else log_uniform(rng, 4, 50))):
-        at, ink = rng.integers(0, TILE, 2), (int(rng.integers(90, 256)),)
-        if kind < 2:
+    tile = np.zeros((TILE, TILE), np.uint8)
+    kind = MARKS[rng.integers(len(MARKS))]
+    size = log_uniform(rng, 2, 18)
+    width = int(rng.integers(1, 5))
+    is_round = kind in ("specks", "drops")
+    count = log_uniform(rng, 10, 250) if is_round else log_uniform(rng, 4, 50)
+    for _ in range(round(count)):
+        at = rng.integers(0, TILE, 2)
+        ink = (int(rng.integers(90, 256)),)
+        if is_round:
             axes = (size * rng.uniform(0.4, 1.2, 2) + 1).astype(int).tolist()
-            outline = width if kind and size > 6 else -1
+            outline = width if kind == "drops" and size > 6 else cv2.FILLED
             cv2.ellipse(tile, at.tolist(), axes, rng.uniform(0, 180), 0, 360, ink, outline)
-        elif kind == 2:
+        elif kind == "scratches":
             steps = rng.normal(0, 15, 2) + rng.normal(0, size / 2, (6, 2))
             path = (at + steps.cumsum(0) - steps.sum(0) / 2).astype(np.int32)
             cv2.polylines(tile, [path], False, ink, width, cv2.LINE_AA)
@@ -114,32 +129,41 @@ def _marks(rng: Generator, x: np.ndarray, y: np.ndarray) -> np.ndarray:
             text = "".join(rng.choice(list(string.ascii_letters + string.digits), 12))
             cv2.putText(tile, text, (int(at[0]) - 80, int(at[1])), 0, 0.3 + size / 12, ink, width)
     marks = cv2.GaussianBlur(tile.astype(np.float32), (0, 0), log_uniform(rng, 0.6, 4))
-    return _laid(rng, marks, x, y, TILE / TILE_SPAN) * int(rng.choice([-1, 1], p=[0.6, 0.4]))
+    return _sample_tile(rng, marks, x, y, TILE / TILE_SPAN) * int(rng.choice([-1, 1], p=[0.6, 0.4]))
 
 
 KINDS: dict[Pattern, float] = {_waves: 0.4, _rings: 0.08, _clouds: 0.27, _marks: 0.25}
 
 
+def _sometimes(rng: Generator, chance: float, value: float, otherwise: float) -> float:
+    return value if rng.random() < chance else otherwise
+
+
 def _profile(rng: Generator, periods: np.ndarray) -> np.ndarray:
     """A random waveform, at a random phase. One in five never repeats."""
-    phase, kind = periods + rng.uniform(0, 1), rng.integers(5)
+    phase = periods + rng.uniform(0, 1)
+    kind = WAVEFORMS[rng.integers(len(WAVEFORMS))]
     turn = (np.arange(PROFILE_STEPS) + 0.5) / PROFILE_STEPS
-    if kind == 0:
+    if kind == "noise":
         table = rng.standard_normal(512)
         if rng.random() < 0.3:
             table = np.sign(table - rng.uniform(0, 1.2))
-        return _looked_up(table, 2.5 * phase)
-    if kind == 1:
+        return _sample_table(table, 2.5 * phase)
+    if kind == "square":
         table = np.where(turn < rng.uniform(0.08, 0.92), 1.0, -1.0)
-    elif kind == 2:
+    elif kind == "triangle":
         table = np.interp(turn, (0, rng.uniform(0, 1), 1), (-1, 1, -1))
     else:
-        table = np.sin(2 * np.pi * turn) + (kind == 4) * rng.normal(0, 0.25, PROFILE_STEPS)
-    return _looked_up(table, PROFILE_STEPS * phase)
+        table = np.sin(2 * np.pi * turn)
+        roughness = rng.normal(0, 0.25, PROFILE_STEPS)
+        if kind == "rough sine":
+            table += roughness
+    return _sample_table(table, PROFILE_STEPS * phase)
 
 
-def _looked_up(table: np.ndarray, places: np.ndarray) -> np.ndarray:
-    row, places = table.astype(np.float32)[None], places.astype(np.float32)
+def _sample_table(table: np.ndarray, places: np.ndarray) -> np.ndarray:
+    row = table.astype(np.float32)[None]
+    places = places.astype(np.float32)
     places -= len(table) * np.floor(places / len(table))
     return cv2.remap(row, places, 0 * places, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
 
@@ -149,27 +173,29 @@ def _noise(
     x: np.ndarray,
     y: np.ndarray,
     size: float,
-    long: float = 1,
-    way: int = cv2.INTER_CUBIC,
+    elongation: float = 1,
+    interpolation: int = cv2.INTER_CUBIC,
 ) -> np.ndarray:
     cells = rng.standard_normal((96, 96), dtype=np.float32)
-    return _laid(rng, cells, x, y, 1 / size, long, way)
+    return _sample_tile(rng, cells, x, y, 1 / size, elongation, interpolation)
 
 
-def _laid(
+def _sample_tile(
     rng: Generator,
     tile: np.ndarray,
     x: np.ndarray,
     y: np.ndarray,
     scale: float,
-    long: float = 1,
-    way: int = cv2.INTER_LINEAR,
+    elongation: float = 1,
+    interpolation: int = cv2.INTER_LINEAR,
 ) -> np.ndarray:
-    """The tile under the points: upright or at any angle, and `long` times as long as it was."""
+    """The tile under the points: upright or at any angle, and stretched along that angle."""
     angle = rng.uniform(0, 2 * np.pi) if rng.random() < 0.6 else rng.integers(4) * np.pi / 2
-    cos, sin, middle = scale * float(np.cos(angle)), scale * float(np.sin(angle)), len(tile) / 2
-    along, across = (cos * x + sin * y) / float(long) + middle, cos * y - sin * x + middle
-    return cv2.remap(tile, along, across, way, borderMode=cv2.BORDER_WRAP)
+    cos, sin = scale * float(np.cos(angle)), scale * float(np.sin(angle))
+    middle = len(tile) / 2
+    along = (cos * x + sin * y) / float(elongation) + middle
+    across = cos * y - sin * x + middle
+    return cv2.remap(tile, along, across, interpolation, borderMode=cv2.BORDER_WRAP)
 
 
 def _bent(rng: Generator, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -181,7 +207,9 @@ def _bent(rng: Generator, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.
 
 def _patch(rng: Generator, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """From 0 to 1: a box or an oval over part of the eye, as a window's reflection is."""
-    (right, down), (wide, high) = rng.normal(0, 0.45, 2).tolist(), rng.uniform(0.3, 1.3, 2).tolist()
-    across, upright = np.abs(x - right) / wide, np.abs(y - down) / high
+    right, down = rng.normal(0, 0.45, 2).tolist()
+    wide, high = rng.uniform(0.3, 1.3, 2).tolist()
+    across = np.abs(x - right) / wide
+    upright = np.abs(y - down) / high
     reach = np.maximum(across, upright) if rng.random() < 0.5 else cv2.magnitude(across, upright)
     return np.clip(0.5 + (1 - reach) / log_uniform(rng, 0.05, 1), 0, 1)

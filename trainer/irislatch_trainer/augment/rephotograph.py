@@ -33,7 +33,8 @@ def through_cheap_camera(
         frame += rng.uniform(0.3, 1.5) * (frame - cv2.GaussianBlur(frame, (0, 0), 1.2))
     pixels = (255 * frame).round().clip(1, 255).astype(np.uint8)
     if rng.random() < 0.5:
-        jpeg = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(55, 96))])
-        pixels = np.asarray(cv2.imdecode(jpeg[1], cv2.IMREAD_GRAYSCALE))
+        quality = int(rng.integers(55, 96))
+        _, jpeg = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, quality])
+        pixels = np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_GRAYSCALE))
     middle = side / 2
     return cv2.remap(to_levels(pixels), middle + radius * x, middle + radius * y, cv2.INTER_LINEAR)

@@ -18,10 +18,12 @@ def fit_boundaries(mask: np.ndarray) -> Boundaries | None:
     hull = cv2.fillConvexPoly(np.zeros(mask.shape, np.uint8), cv2.convexHull(points), (1,))
     depth = cv2.distanceTransform(np.pad(hull, 1), cv2.DIST_L2, 3)[1:-1, 1:-1]
     point_depth = depth[points[:, 1], points[:, 0]]
-    inner, outer = points[point_depth > 6], points[point_depth < 3]
+    inner = points[point_depth > 6]
+    outer = points[point_depth < 3]
     if min(len(inner), len(outer)) < 30:
         return None
-    pupil, iris = _consensus(inner, enclosing=False), _consensus(outer, enclosing=True)
+    pupil = _consensus(inner, enclosing=False)
+    iris = _consensus(outer, enclosing=True)
     if pupil.distance_to(iris) > 0.25 * iris.radius or not 0.1 < pupil.radius / iris.radius < 0.85:
         return None
     # Outlines run through the last pixel of iris, half a pixel short of the edge.
@@ -38,7 +40,9 @@ def _consensus(points: np.ndarray, enclosing: bool) -> Ellipse:
     outside = np.hypot(points[:, 0] - x, points[:, 1] - y) - radius
     tolerance = max(1.5, TOLERANCE * np.ptp(points[:, 0]) / 2)
     on_circle = np.abs(outside) < tolerance
-    score = on_circle.sum(1) - 3 * enclosing * (outside > tolerance).sum(1)
+    score = on_circle.sum(1)
+    if enclosing:
+        score -= 3 * (outside > tolerance).sum(1)
     score[radius[:, 0] > 0.75 * np.ptp(points, axis=0).max()] = -3 * len(points)
     best = score.argmax()
     # The best circle hugs one side of an ellipse. The flanks, which no lid reaches, center it.

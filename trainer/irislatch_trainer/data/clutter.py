@@ -21,8 +21,8 @@ def clear_iris(strip: np.ndarray, between_lids: np.ndarray) -> np.ndarray:
     glints = strip > max(0.3 * tone + 0.7, tone + 0.25)
 
     # A crypt is as dark as a lash, but only a lash hangs from the upper lid.
-    crest = cv2.morphologyEx(strip, cv2.MORPH_CLOSE, np.ones((5, 15), np.uint8))
-    thin = (strip < crest - max(2.5 * spread, 0.08 * tone)) & (strip < 0.9 * tone)
+    background = cv2.morphologyEx(strip, cv2.MORPH_CLOSE, np.ones((5, 15), np.uint8))
+    thin = (strip < background - max(2.5 * spread, 0.08 * tone)) & (strip < 0.9 * tone)
     dense = strip < min(tone - 4 * spread, 0.62 * tone)  # a lid's shadow is lighter, and usable
     dark = (thin & (FROM_TOP < 85)) | (dense & (FROM_TOP < 115))
     dark[:PUPIL_RIM] = False

@@ -23,7 +23,9 @@ from irislatch_trainer.loop.run import Run
 
 RADII = 42, 64  # of the iris, in pixels
 SHOTS_PER_EYE = 5
-KEPT_SIDEWAYS, KEPT_UPRIGHT = 2.0, 1.6  # iris radii from its center; a face stays out of the run
+# In iris radii from its center, so that a face stays out of the run.
+KEPT_SIDEWAYS = 2.0
+KEPT_UPRIGHT = 1.6
 
 
 def distant_camera(
@@ -36,13 +38,14 @@ def distant_camera(
     chosen = [each for shots in list(by_eye.values())[:eyes] for each in shots[:SHOTS_PER_EYE]]
 
     def copy(index: int) -> Sample | None:
-        image, path = read_gray(chosen[index].path), run.folder / name / f"{index}.png"
+        image = read_gray(chosen[index].path)
+        path = run.folder / name / f"{index}.png"
         try:
             iris = labeled_eye(image, chosen[index], locator).boundaries.iris
         except CaptureRejected:
             return None
         rng = np.random.default_rng([run.seed, index])
-        distant = move_away(rng, image[iris.window(KEPT_SIDEWAYS, KEPT_UPRIGHT)], iris.radius)
+        distant = seen_from_afar(rng, image[iris.window(KEPT_SIDEWAYS, KEPT_UPRIGHT)], iris.radius)
         Image.fromarray(distant).save(path)
         return replace(chosen[index], path=path, mask=None, boundaries=None)
 
@@ -54,12 +57,13 @@ def distant_camera(
     return read_manifest(run.cached(f"{name}.csv", write), "train", may_be_empty=True)
 
 
-def move_away(rng: Generator, frame: np.ndarray, iris_radius: float) -> np.ndarray:
+def seen_from_afar(rng: Generator, frame: np.ndarray, iris_radius: float) -> np.ndarray:
     scale = min(rng.uniform(*RADII) / iris_radius, 1)
     small = cv2.resize(frame.astype(np.float32), None, None, scale, scale, cv2.INTER_AREA)
     soft = cv2.GaussianBlur(small, (0, 0), rng.uniform(0.3, 1.1), sigmaY=rng.uniform(0.3, 1.1))
     flat = rng.uniform(0, 25) + rng.uniform(0.5, 1) * soft
     noisy = flat + log_uniform(rng, 0.4, 2) * rng.standard_normal(flat.shape, dtype=np.float32)
     picture = Image.fromarray(noisy.round().clip(0, 255).astype(np.uint8))
-    picture.save(file := io.BytesIO(), "JPEG", quality=int(rng.integers(85, 101)))
+    file = io.BytesIO()
+    picture.save(file, "JPEG", quality=int(rng.integers(85, 101)))
     return read_gray(file.getvalue())

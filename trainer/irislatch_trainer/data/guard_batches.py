@@ -54,7 +54,8 @@ def guard_loss(maps: Tensor, foreign: Tensor, weight: Tensor, upward: Tensor) ->
     entropy = functional.binary_cross_entropy_with_logits(logits, foreign, reduction="none")
     # Decisions go by the mean over the iris, so that must be right too.
     total = weight.sum((2, 3)) + 1
-    found, true = (((each * weight).sum((2, 3)) / total) for each in (logits.sigmoid(), foreign))
+    found = (logits.sigmoid() * weight).sum((2, 3)) / total
+    true = (foreign * weight).sum((2, 3)) / total
     mean_error = (torch.sqrt(found + 0.02) - torch.sqrt(true + 0.02)) ** 2
     turn_error = (up.mean(2, keepdim=True) - upward) ** 2
     return (entropy * weight).mean() + mean_error.mean() + TURN_WEIGHT * turn_error.mean()
@@ -63,12 +64,14 @@ def guard_loss(maps: Tensor, foreign: Tensor, weight: Tensor, upward: Tensor) ->
 def _example(rng: Generator, record: np.ndarray, other: np.ndarray) -> tuple[np.ndarray, ...]:
     dilation = float(record["dilation"])
     x, y = surround_points(Boundaries(Ellipse(0, 0, dilation), Ellipse(0, 0, 1)))
-    image, visible = to_levels(record["surround"]), shrink(to_levels(record["mask"]), IRIS_SHAPE)
+    image = to_levels(record["surround"])
+    visible = shrink(to_levels(record["mask"]), IRIS_SHAPE)
     in_frame = image > 0
-    foreign, kind = np.zeros(MAP_SHAPE, np.float32), rng.random()
+    foreign = np.zeros(MAP_SHAPE, np.float32)
+    kind = rng.random()
     if kind > 0.92:
         image, foreign = _double_exposure(rng, image, other, x, y)
-    image = _another_eye(rng, image, visible, x, y)
+    image = _vary_harmlessly(rng, image, visible, x, y)
     if rng.random() < 0.2:
         image = through_cheap_camera(rng, image, dilation, x, y)
     if rng.random() < 0.2:
@@ -76,7 +79,9 @@ def _example(rng: Generator, record: np.ndarray, other: np.ndarray) -> tuple[np.
 
     turn = int(rng.integers(COLUMNS)) if rng.random() < 0.25 else 0
     step = int(rng.choice([-1, 1]))  # a mirror keeps 12 o'clock where it is
-    image, visible, in_frame = (np.roll(m[:, ::step], turn, 1) for m in (image, visible, in_frame))
+    image = np.roll(image[:, ::step], turn, 1)
+    visible = np.roll(visible[:, ::step], turn, 1)
+    in_frame = np.roll(in_frame[:, ::step], turn, 1)
     upward = np.cos(ANGLES - 2 * np.pi * turn / COLUMNS)[None]
 
     if kind < 0.47:
@@ -91,7 +96,7 @@ def _example(rng: Generator, record: np.ndarray, other: np.ndarray) -> tuple[np.
     return (*split_detail(surround), foreign, shrink(visible, MAP_SHAPE), upward)
 
 
-def _another_eye(
+def _vary_harmlessly(
     rng: Generator, image: np.ndarray, visible: np.ndarray, x: np.ndarray, y: np.ndarray
 ) -> np.ndarray:
     """All that may differ in an innocent picture, so that the guard lets it pass."""
@@ -114,7 +119,9 @@ def _another_eye(
     image = relight(rng, image, 0.6, (x / 3, y / 3))
     if rng.random() < 0.5:
         image = degrade(rng, image, blur=1.8, noise=0.035)
-    return image * (log_uniform(rng, 0.2, 1) if rng.random() < 0.1 else 1)
+    if rng.random() < 0.1:
+        image = image * log_uniform(rng, 0.2, 1)
+    return image
 
 
 def _badly_outlined(
@@ -135,7 +142,8 @@ def _double_exposure(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Another eye in nearly the same place. Either may be the foreign one, so both count."""
     right, down = rng.normal(0, log_uniform(rng, 0.01, 0.15), 2).tolist()
-    scale, share = float(np.exp(rng.normal(0, 0.07))), rng.uniform(0.22, 0.6)
+    scale = float(np.exp(rng.normal(0, 0.07)))
+    share = rng.uniform(0.22, 0.6)
     places = scale * (x - right), scale * (y - down)
     ghost = surround_at(to_levels(other["surround"]), float(other["dilation"]), *places)
     foreign = np.interp(share, (0.2, 0.45), (0.1, 0.7))

@@ -16,13 +16,15 @@ ODDS = (1, 5, 5, 1)
 
 @torch.no_grad()
 def odds_of_eyes(camera: Strips, weights: Weights, device: torch.device) -> np.ndarray:
-    design = weights.architecture
+    architecture = weights.architecture
     worse_pairs = []
     for rows in camera.eyes:
         levels = np.array([to_levels(each) for each in camera.records["strip"][rows[:MOST_IMAGES]]])
         features, seen = weights.features(torch.from_numpy(levels)[:, None].to(device))
-        templates = soft_template(features, seen, design.binarization.fragile_band)
-        distances = code_distances(templates, templates, design.max_shift, design.full_overlap)
+        templates = soft_template(features, seen, architecture.binarization.fragile_band)
+        distances = code_distances(
+            templates, templates, architecture.max_shift, architecture.full_overlap
+        )
         pairs = distances.cpu().numpy()[np.triu_indices(len(levels), 1)]
         worse_pairs.append(np.quantile(pairs, 0.9))
     return np.interp(worse_pairs, DISTANCES, ODDS)

@@ -53,7 +53,8 @@ def model_label(sample: Sample, locator: Locator, mask_path: Path) -> Sample | N
 
 def labeled_eye(image: np.ndarray, sample: Sample, locator: Locator) -> Sighting:
     """Of a frame with both eyes, the one that the manifest names."""
-    if not (sighting := find_labeled_eye(Pyramid(image), locator, GLANCE_SIZE, sample.eye)):
+    sighting = find_labeled_eye(Pyramid(image), locator, GLANCE_SIZE, sample.eye)
+    if not sighting:
         raise CaptureRejected("no_eye")
     return sighting
 

@@ -32,25 +32,28 @@ class MaskBatches:
 
     def __call__(self, rng: Generator, size: int) -> tuple[np.ndarray, ...]:
         """Strips, each with two masks: clear iris, and iris between the lids."""
-        strips, masks = [], []
+        strips = []
+        masks = []
         for camera, count in mix_cameras(rng, self.cameras, size):
             for record in camera.records[rng.choice(camera.found, count)]:
                 strip = to_levels(record["strip"])
                 between_lids = to_levels(record["mask"])
                 between_lids = cv2.resize(between_lids, STRIP_SHAPE[::-1])
-                layers = strip, clear_iris(strip, between_lids), between_lids
+                clear = clear_iris(strip, between_lids)
                 points = _jitter(rng, *_new_eye(rng, turn=0.04))
-                strip, clear, between_lids = (_warp(layer, *points) for layer in layers)
+                strip = _warp(strip, *points)
+                clear = _warp(clear, *points)
+                between_lids = _warp(between_lids, *points)
                 if self.hardened and rng.random() < 0.15:
                     strip, lashes, lid = _narrowed(rng, strip, record["dilation"])
-                    clear, between_lids = (
-                        clear * (1 - lid) * (lashes < 0.45),
-                        between_lids * (1 - lid),
-                    )
+                    clear = clear * (1 - lid) * (lashes < 0.45)
+                    between_lids = between_lids * (1 - lid)
                 if self.hardened and rng.random() < 0.3:
                     cover = Cover.random(rng, *_in_iris_radii(record["dilation"]))
-                    strip, uncovered = cover.over(strip, _tone(strip)), cover.opacity < 0.1
-                    clear, between_lids = clear * uncovered, between_lids * uncovered
+                    strip = cover.over(strip, _tone(strip))
+                    uncovered = cover.opacity < 0.1
+                    clear = clear * uncovered
+                    between_lids = between_lids * uncovered
                 strip, hidden = _photograph(rng, strip, clutter=0.4)
                 strips.append([strip])
                 masks.append(np.array([clear * (hidden < 0.35), between_lids]) * (strip > 0))
@@ -76,9 +79,11 @@ class EyeBatches:
             for rows in camera.draw_eyes(rng, count)
         ]
         eyes = {camera.records["eye"][rows[0]]: (camera, rows) for camera, rows in drawn}
-        strips, identities = [], []
+        strips = []
+        identities = []
         places = _in_iris_radii(rng.uniform(0.25, 0.6))
-        cover, overlay = Cover.random(rng, *places), Overlay.random(rng, *places)
+        cover = Cover.random(rng, *places)
+        overlay = Overlay.random(rng, *places)
         for eye, (camera, rows) in eyes.items():
             points = _new_eye(rng, turn=0.02)
             for record in camera.records[_hard_rows(rng, camera, rows)]:
@@ -165,13 +170,16 @@ def _warp(strip: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 def _photograph(rng: Generator, strip: np.ndarray, clutter: float) -> tuple[np.ndarray, np.ndarray]:
     """The strip through another camera, and the opacity of what was painted over it."""
-    in_frame, hidden = strip > OFF_FRAME, np.zeros_like(strip)
+    in_frame = strip > OFF_FRAME
+    hidden = np.zeros_like(strip)
     if rng.random() < clutter:
         lashes = strokes(rng, STRIP_SHAPE, int(rng.integers(2, 14)), 35, int(rng.integers(1, 4)))
-        strip, hidden = strip * (1 - rng.uniform(0.4, 0.9) * lashes), lashes
+        strip = strip * (1 - rng.uniform(0.4, 0.9) * lashes)
+        hidden = lashes
     if rng.random() < clutter:
         shine = glints(rng, STRIP_SHAPE, int(rng.integers(1, 4)), 16)
-        strip, hidden = strip + rng.uniform(0.4, 1.2) * shine, np.maximum(hidden, shine)
+        strip = strip + rng.uniform(0.4, 1.2) * shine
+        hidden = np.maximum(hidden, shine)
     if rng.random() < 0.12:  # a small or distant iris, whose noise is as coarse as its detail
         scale = log_uniform(rng, 0.25, 0.7)
         small = cv2.resize(strip, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)

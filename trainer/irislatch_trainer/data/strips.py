@@ -91,11 +91,13 @@ class Unwrapper:
 
     def _unwrap_all(self, name: str, samples: list[Sample], rows: range, spoiled: bool) -> Strips:
         def to_record(row: int) -> tuple[object, ...]:
-            sample, image = samples[row], read_gray(samples[row].path)
+            sample = samples[row]
+            image = read_gray(samples[row].path)
             try:
                 sighting = labeled_eye(image, sample, self.locator)
                 if spoiled:
-                    rng, near = np.random.default_rng([self.run.seed, row]), sighting.boundaries
+                    rng = np.random.default_rng([self.run.seed, row])
+                    near = sighting.boundaries
                     image = spoil(rng, image, near.iris.radius)
                     sighting = zoom_in(Pyramid(image), self.locator, near.iris)
             except CaptureRejected:
@@ -112,7 +114,8 @@ class Unwrapper:
         return Strips(self.run.cached(f"{name}.npy", write))
 
     def _record(self, sample: Sample, image: np.ndarray, sighting: Sighting) -> tuple[object, ...]:
-        frame, boundaries = Pyramid(image), sighting.boundaries.drawn_as(self.outline)
+        frame = Pyramid(image)
+        boundaries = sighting.boundaries.drawn_as(self.outline)
         if sample.mask:
             mask = read_mask(sample.mask, image.shape)
         else:

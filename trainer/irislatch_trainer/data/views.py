@@ -30,7 +30,8 @@ class ViewBatches:
 
     def __call__(self, rng: Generator, size: int) -> tuple[np.ndarray, ...]:
         """Views, their three target maps, and whether each has a mask; then the same of glances."""
-        examples, glances = list[Example](), list[Example]()
+        examples: list[Example] = []
+        glances: list[Example] = []
         odds = shares([len(samples) for samples in self.cameras])
         for camera in rng.choice(len(self.cameras), size // VIEWS_PER_IMAGE, p=odds):
             sample = self.cameras[camera][rng.integers(len(self.cameras[camera]))]
@@ -48,7 +49,8 @@ class ViewBatches:
                     eye = _eye(rng, frame, view, visible, sample.boundaries)
                     examples.append((*eye, sample.mask is not None))
             if len(glances) < size // 4:
-                eye = _eye(rng, frame, _jostled(rng, View.whole(frame)), visible, sample.boundaries)
+                view = _misplaced(rng, View.whole(frame))
+                eye = _eye(rng, frame, view, visible, sample.boundaries)
                 glances.append((*eye, False))
         return (*_batch(rng, examples, VIEW_SIZE), *_batch(rng, glances, GLANCE_SIZE))
 
@@ -70,45 +72,52 @@ def _eye(
     if rng.random() < 0.12:  # few pupils are quite round
         reach = np.sqrt((x - pupil.x) ** 2 + (y - pupil.y) ** 2) / iris.radius
         bend = rng.uniform(0.02, 0.1) * pupil.radius * (1 - reach**2).clip(0)
-        x, y = (each + bend * smooth_noise(rng, (6, 6), VIEW_SHAPE) for each in (x, y))
+        x = x + bend * smooth_noise(rng, (6, 6), VIEW_SHAPE)
+        y = y + bend * smooth_noise(rng, (6, 6), VIEW_SHAPE)
     if rng.random() < 0.5:
         room = iris.radius - pupil.distance_to(iris)
         radius = np.clip(pupil.radius * log_uniform(rng, 0.55, 1.8), 0.14 * room, 0.8 * room)
         shown_pupil = pupil._replace(radius=float(radius))
         source = _dilate(x, y, shown_pupil, pupil.radius, max(room, pupil.radius + 1))
     else:
-        shown_pupil, source = pupil, (x, y)
+        shown_pupil = pupil
+        source = (x, y)
     if aside.aspect < 0.95:
         shown_pupil, source = _decenter(rng, x, y, source, Boundaries(shown_pupil, iris), aside)
-    image, inside = to_levels(frame.sample(*source, spacing)), frame.contains(*source)
+    image = to_levels(frame.sample(*source, spacing))
+    inside = frame.contains(*source)
     image[~inside] = cv2.mean(image, inside.view(np.uint8))[0]  # as the runtime fills a view
     seen = to_levels(cv2.remap(visible, *source, cv2.INTER_LINEAR))
-    hole, disc = shown_pupil.cover(x, y, spacing), iris.cover(x, y, spacing)
+    pupil_disc = shown_pupil.cover(x, y, spacing)
+    iris_disc = iris.cover(x, y, spacing)
 
     # Cameras and eye colors differ most in how dark the iris and the pupil are.
-    open_eye = cv2.GaussianBlur(seen * disc, (0, 0), max(0.5, 0.03 * iris.radius / spacing))
+    open_eye = cv2.GaussianBlur(seen * iris_disc, (0, 0), max(0.5, 0.03 * iris.radius / spacing))
     if rng.random() < 0.5:
         image *= 1 + open_eye * rng.uniform(-0.7, 0.4)
     if rng.random() < 0.2:  # a light iris has deep crypts
         detail = image - cv2.GaussianBlur(image, (0, 0), 2.5)
         image += rng.uniform(1, 4) * detail * cv2.erode(open_eye, np.ones((5, 5), np.uint8))
     if rng.random() < 0.3:
-        image += hole * (image < 0.7 * image.mean()) * (rng.uniform(0, 0.55) * image.mean())
+        image += pupil_disc * (image < 0.7 * image.mean()) * (rng.uniform(0, 0.55) * image.mean())
     if rng.random() < 0.1:  # make-up, or a shadow
-        image *= 1 - rng.uniform(0.4, 0.9) * _lid_margin(rng, seen, hole, iris.radius / spacing)
+        darkness = rng.uniform(0.4, 0.9)
+        image *= 1 - darkness * _lid_margin(rng, seen, pupil_disc, iris.radius / spacing)
     if rng.random() < 0.25 and seen.any():
-        lashes = _lashes(rng, np.maximum(seen, hole * seen.max(0)), iris.radius / spacing)
+        lashes = _lashes(rng, np.maximum(seen, pupil_disc * seen.max(0)), iris.radius / spacing)
         image *= 1 - lashes
-    return image, np.array([hole, disc, seen])
+    return image, np.array([pupil_disc, iris_disc, seen])
 
 
 def _lashes(rng: Generator, opening: np.ndarray, radius: float) -> np.ndarray:
     """The opacity of lashes that hang from the top of the opening, and from past its ends."""
     is_open = opening > 0.5
-    if radius < 15 or not len(columns := np.flatnonzero(is_open.any(0))):
+    columns = np.flatnonzero(is_open.any(0))
+    if radius < 15 or len(columns) == 0:
         return np.zeros_like(opening)
     tops = is_open.argmax(0)[columns]
-    middle, top = columns[tops.argmin()], tops.min()
+    middle = columns[tops.argmin()]
+    top = tops.min()
     lid = top + rng.uniform(0.05, 0.25) * (np.arange(VIEW_SIZE) - middle) ** 2 / radius
     return hanging_lashes(rng, lid, VIEW_SIZE, radius)
 
@@ -117,7 +126,8 @@ def _gaze(rng: Generator) -> Ellipse:
     """What a unit circle becomes. People look sideways more often than up or down."""
     stretch = rng.uniform(0.02, 0.27) if rng.random() < 0.3 else rng.normal(0, 0.008)
     twice_heading = rng.normal(0, 0.5) if rng.random() < 0.55 else rng.uniform(0, 2 * np.pi)
-    wide, slant = -stretch * np.cos(twice_heading), -stretch * np.sin(twice_heading)
+    wide = -stretch * np.cos(twice_heading)
+    slant = -stretch * np.sin(twice_heading)
     return Ellipse(0, 0, 1, float(wide), float(slant))
 
 
@@ -140,9 +150,11 @@ def _decenter(
     return moved, (source[0] - right * share, source[1] - down * share)
 
 
-def _lid_margin(rng: Generator, seen: np.ndarray, hole: np.ndarray, radius: float) -> np.ndarray:
+def _lid_margin(
+    rng: Generator, seen: np.ndarray, pupil_disc: np.ndarray, radius: float
+) -> np.ndarray:
     """The opacity of a band along the upper lid."""
-    opening = np.maximum(seen, hole)
+    opening = np.maximum(seen, pupil_disc)
     raised = np.roll(opening, -max(1, round(rng.uniform(0.1, 0.5) * radius)), axis=0)
     band = cv2.GaussianBlur((raised - opening).clip(0), (0, 0), 0.3 * radius, sigmaY=0.08 * radius)
     return (1.5 * band).clip(0, 1)
@@ -151,15 +163,15 @@ def _lid_margin(rng: Generator, seen: np.ndarray, hole: np.ndarray, radius: floa
 def _choose_view(rng: Generator, frame: Pyramid, iris: Ellipse) -> View:
     kind = rng.random()
     if kind < 0.75:
-        return _jostled(rng, View.close_up(iris), rng.choice([0.05, 0.12]))
+        return _misplaced(rng, View.close_up(iris), rng.choice([0.05, 0.12]))
     if kind < 0.85:
-        return _jostled(rng, View.whole(frame))
+        return _misplaced(rng, View.whole(frame))
     side = iris.radius * log_uniform(rng, 2, 20)
     x, y = rng.uniform(-0.35, 0.35, 2) * side + iris[:2]
     return View(x, y, side)
 
 
-def _jostled(rng: Generator, view: View, error: float = 0.15) -> View:
+def _misplaced(rng: Generator, view: View, error: float = 0.15) -> View:
     right, down = rng.normal(0, error * view.side / 3, 2)
     return View(view.x + right, view.y + down, view.side * np.exp(rng.normal(0, error)))
 

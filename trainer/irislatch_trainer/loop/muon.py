@@ -29,8 +29,8 @@ class Muon(torch.optim.AdamW):
         state = self.state[weight]
         if not state:
             state.update(step=torch.tensor(0.0), momentum=torch.zeros_like(weight))
-        ahead = weight.grad.lerp(state["momentum"].lerp_(weight.grad, 1 - MOMENTUM), MOMENTUM)
-        direction = _orthogonal(ahead.flatten(1))
+        nesterov = weight.grad.lerp(state["momentum"].lerp_(weight.grad, 1 - MOMENTUM), MOMENTUM)
+        direction = _orthogonal(nesterov.flatten(1))
         size = ADAM_STEP * math.sqrt(max(direction.shape))
         weight.mul_(1 - rate * decay).sub_(direction.view(weight.shape), alpha=rate * size)
 

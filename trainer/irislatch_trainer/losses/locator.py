@@ -19,7 +19,8 @@ def locator_loss(logits: Tensor, target: Tensor, has_mask: Tensor) -> Tensor:
     per_map = _segmentation_loss(logits, target)
     maps = per_map[:, :2].sum(1) + has_mask * per_map[:, 2]
     near = functional.max_pool2d(target[:, :2], 7, stride=1, padding=3) > 0
-    found, true = _ellipses(logits[:, :2].sigmoid() * near), _ellipses(target[:, :2])
+    found = _ellipses(logits[:, :2].sigmoid() * near)
+    true = _ellipses(target[:, :2])
     iris_radius = true[:, 1:, 2:3].clamp(min=8)
     ellipses = ((found - true).abs() / iris_radius).clamp(max=0.2).sum((1, 2))
     return (maps + ellipses).mean()

@@ -11,7 +11,7 @@ from irislatch_trainer.losses.triplet import code_distances
 
 KEPT = 960
 NEAREST = 48  # kept templates that a batch is compared with again, for gradients
-NOBODY = -1
+NO_EYE = -1
 SAME_EYE_BELOW = 0.24  # a pair this near is one eye under two names
 
 
@@ -28,11 +28,12 @@ class RecentStrangers(nn.Module):
         flat = (KEPT, shape[0] * shape[1], shape[2])
         self.register_buffer("bits", torch.zeros(flat))
         self.register_buffer("mask", torch.zeros(flat))
-        self.register_buffer("eyes", torch.full((KEPT,), NOBODY))
+        self.register_buffer("eyes", torch.full((KEPT,), NO_EYE))
 
     def forward(self, bits: Tensor, mask: Tensor, eyes: Tensor) -> Tensor:
         """Distances from these templates to the nearest strangers. They are then kept too."""
-        bits, mask = bits.flatten(1, 2), mask.flatten(1, 2)
+        bits = bits.flatten(1, 2)
+        mask = mask.flatten(1, 2)
         with torch.no_grad():
             rough = code_distances((bits, mask), (self.bits, self.mask), *self._matching)
             is_stranger = (eyes[:, None] != self.eyes) & (rough > SAME_EYE_BELOW)

@@ -15,9 +15,8 @@ SoftTemplates = tuple[Tensor, Tensor]  # bits and masks
 def correlate(maps: Tensor, others: Tensor, max_shift: int) -> Tensor:
     """[shift, i, j]: the sum of maps[i], turned by that shift, times others[j]."""
     columns = maps.shape[-1]
-    turned, fixed = (
-        torch.fft.rfft(each.flatten(1, -2)).permute(2, 0, 1) for each in (maps, others)
-    )
+    turned = torch.fft.rfft(maps.flatten(1, -2)).permute(2, 0, 1)
+    fixed = torch.fft.rfft(others.flatten(1, -2)).permute(2, 0, 1)
     spectrum = turned.conj().contiguous() @ fixed.contiguous().transpose(1, 2)
     # So few shifts are wanted that a product with their waves beats an inverse transform.
     shifts = torch.arange(-max_shift, max_shift + 1, device=maps.device)
@@ -56,9 +55,9 @@ def soft_template(features: Tensor, seen: Tensor, fragile_band: float) -> SoftTe
     """The runtime's `binarize`, made smooth: bits from -1 to 1, and a mask from 0 to 1."""
     row_mean = (features * seen).sum(3, keepdim=True) / seen.sum(3, keepdim=True).clamp(min=1)
     centered = features - row_mean
-    one, zero = (
-        seen * (SHARPNESS * (side - fragile_band)).sigmoid() for side in (centered, -centered)
-    )
+    negated = -centered
+    one = seen * (SHARPNESS * (centered - fragile_band)).sigmoid()
+    zero = seen * (SHARPNESS * (negated - fragile_band)).sigmoid()
     return one - zero, one + zero
 
 

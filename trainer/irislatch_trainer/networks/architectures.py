@@ -31,11 +31,11 @@ class Architecture:
 
 
 class CodeLoss(nn.Module):
-    def __init__(self, design: Architecture) -> None:
+    def __init__(self, architecture: Architecture) -> None:
         super().__init__()
-        self._band = design.binarization.fragile_band
-        self._matching = design.max_shift, design.full_overlap
-        self.strangers = RecentStrangers(design.code_shape, *self._matching)
+        self._band = architecture.binarization.fragile_band
+        self._matching = architecture.max_shift, architecture.full_overlap
+        self.strangers = RecentStrangers(architecture.code_shape, *self._matching)
 
     def forward(self, features: Tensor, seen: Tensor, eyes: Tensor) -> Tensor:
         templates = triplet.soft_template(features, seen, self._band)
@@ -44,9 +44,9 @@ class CodeLoss(nn.Module):
 
 
 class PaperLoss(nn.Module):
-    def __init__(self, design: Architecture) -> None:
+    def __init__(self, architecture: Architecture) -> None:
         super().__init__()
-        self._max_shift = design.max_shift
+        self._max_shift = architecture.max_shift
 
     def forward(self, features: Tensor, seen: Tensor, eyes: Tensor) -> Tensor:
         distances = triplet.feature_distances(features.tanh(), seen, self._max_shift)
@@ -80,4 +80,4 @@ PAPER = Architecture(
 # That of the v1 bundle, under the name that its weights were saved with.
 CIRCULAR = replace(DEFAULT, name="default", outline="circles")
 WITH_CONTEXT = replace(DEFAULT, name="context", feat_net=partial(FeatNet, with_context=True))
-ARCHITECTURES = {design.name: design for design in (DEFAULT, WITH_CONTEXT, CIRCULAR, PAPER)}
+ARCHITECTURES = {each.name: each for each in (DEFAULT, WITH_CONTEXT, CIRCULAR, PAPER)}

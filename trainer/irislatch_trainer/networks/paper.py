@@ -52,9 +52,12 @@ class PaperMaskNet(nn.Module):
         self.heads = nn.ModuleList(nn.Conv2d(width, 2, 1) for width in widths[2:])
 
     def forward(self, strip: Tensor) -> Tensor:
-        maps, scale, scores = self.layers[0](stretch_contrast(strip)).relu(), 1, []
+        maps = self.layers[0](stretch_contrast(strip)).relu()
+        scale = 1
+        scores = []
         for pool, layer, head in zip((2, 2, 4), self.layers[1:], self.heads, strict=True):
-            maps, scale = layer(functional.max_pool2d(maps, pool)).relu(), scale * pool
+            maps = layer(functional.max_pool2d(maps, pool)).relu()
+            scale = scale * pool
             # A two-class softmax sees only the difference of its scores.
             other, iris = head(maps).chunk(2, dim=1)
             scores.append(functional.interpolate(iris - other, scale_factor=scale, mode="bilinear"))
@@ -65,11 +68,13 @@ def stretch_contrast(strip: Tensor) -> Tensor:
     """Map the 5th and 95th percentiles to 0 and 1, and clip."""
     seen = in_frame(strip)
     pixels = (strip * seen + (1 - seen) * strip.mean((2, 3), keepdim=True)).flatten(2)
-    low, high = (
-        sign * (sign * pixels).topk(CLIPPED_PIXELS, sorted=False)[0].amin(2)[..., None, None]
-        for sign in (-1, 1)
-    )
+    low = -_upper_percentile(-pixels)
+    high = _upper_percentile(pixels)
     return ((strip - low) / (high - low + 0.004)).clamp(0, 1)
+
+
+def _upper_percentile(pixels: Tensor) -> Tensor:
+    return pixels.topk(CLIPPED_PIXELS, sorted=False)[0].amin(2)[..., None, None]
 
 
 def _enlarge_and_convolve(maps: Tensor, weight: Tensor, scale: int) -> Tensor:

@@ -52,7 +52,7 @@ class Context(nn.Module):
 
 
 class UNet(nn.Module):
-    """Halves the size at each width, and climbs back to a quarter of the input's size."""
+    """Halves the size at each width, and enlarges again to a quarter of the input's size."""
 
     def __init__(self, inputs: int, widths: Sequence[int], outputs: int) -> None:
         super().__init__()
@@ -62,13 +62,14 @@ class UNet(nn.Module):
             nn.Sequential(convolution(upper, lower, stride=2), Residual(lower))
             for upper, lower in pairwise(widths)
         )
-        climb = list(pairwise(widths[:0:-1]))
-        self.narrow = nn.ModuleList(nn.Conv2d(lower, upper, 1) for lower, upper in climb)
-        self.up = nn.ModuleList(Residual(upper) for _, upper in climb)
+        up_widths = list(pairwise(widths[:0:-1]))
+        self.narrow = nn.ModuleList(nn.Conv2d(lower, upper, 1) for lower, upper in up_widths)
+        self.up = nn.ModuleList(Residual(upper) for _, upper in up_widths)
         self.head = nn.Conv2d(widths[1], outputs, 1)
 
     def forward(self, image: Tensor) -> Tensor:
-        maps, skips = self.stem(image), []
+        maps = self.stem(image)
+        skips = []
         for down in self.down:
             maps = down(maps)
             skips.append(maps)
@@ -97,7 +98,7 @@ class MaskNet(nn.Module):
         self.unet = UNet(2, (16, 16, 32, 32), 2 * 4)
 
     def forward(self, strip: Tensor) -> Tensor:
-        return functional.pixel_shuffle(around(self.unet, strip, in_frame(strip)), 2)
+        return functional.pixel_shuffle(run_on_ring(self.unet, strip, in_frame(strip)), 2)
 
 
 class FeatNet(nn.Module):
@@ -111,7 +112,7 @@ class FeatNet(nn.Module):
 
     def forward(self, strip: Tensor, visible: Tensor) -> Tensor:
         weight = functional.interpolate(visible, scale_factor=2.0)
-        value, trust = around(self.unet, strip, weight).chunk(2, dim=1)
+        value, trust = run_on_ring(self.unet, strip, weight).chunk(2, dim=1)
         return 2 * value * trust.sigmoid()
 
 
@@ -172,7 +173,7 @@ def standardize(image: Tensor, weight: Tensor) -> Tensor:
     return (centered / (spread + 0.004)).clamp(-6, 6) * weight
 
 
-def around(unet: UNet, strip: Tensor, weight: Tensor) -> Tensor:
+def run_on_ring(unet: UNet, strip: Tensor, weight: Tensor) -> Tensor:
     """Run a U-Net on a strip as on a ring. One wide wrap is cheaper than one at every layer."""
     ring = torch.cat([standardize(strip, weight), weight], dim=1)
     return unet(wrapped(ring))[..., WRAP // 4 : -WRAP // 4]

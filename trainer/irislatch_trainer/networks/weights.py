@@ -32,9 +32,11 @@ class Weights:
             )
         try:
             saved = torch.load(folder / WEIGHTS, "cpu", weights_only=True)
-            design = ARCHITECTURES[saved["architecture"]]
+            architecture = ARCHITECTURES[saved["architecture"]]
             guard = GuardNet() if saved.get("has_guard") else None
-            weights = cls(design, LocatorNet(), design.mask_net(), design.feat_net(), guard)
+            weights = cls(
+                architecture, LocatorNet(), architecture.mask_net(), architecture.feat_net(), guard
+            )
             weights.networks.load_state_dict(saved["state"])
         except (pickle.UnpicklingError, RuntimeError, KeyError, EOFError, OSError) as error:
             raise IrisError(f"{folder / WEIGHTS} is damaged, or from another release") from error

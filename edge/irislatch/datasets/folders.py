@@ -38,13 +38,18 @@ def image_files(root: Path, pattern: str) -> list[Path]:
         if SUFFIXES.fullmatch(path.suffix)
         and not any(part.startswith((".", "__MACOSX")) for part in path.relative_to(root).parts)
     ]
-    return sorted(files, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(20), str(path)))
+    return sorted(files, key=_with_padded_numbers)
+
+
+def _with_padded_numbers(path: Path) -> str:
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), str(path))
 
 
 def _to_sample(path: Path, parts: tuple[str, ...]) -> Sample:
     subject, *below = parts
     for name in below:
-        if len(sides := {EYES[word] for word in SIDE_IN_NAME.findall(name.lower())}) == 1:
+        sides = {EYES[word] for word in SIDE_IN_NAME.findall(name.lower())}
+        if len(sides) == 1:
             return Sample(path, normalize(subject), sides.pop())
     raise IrisError(
         f"Cannot tell which eye {path} shows: put it in subject/left or subject/right,"

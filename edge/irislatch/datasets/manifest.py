@@ -67,8 +67,10 @@ def write_manifest(path: Path, samples: Iterable[Sample]) -> None:
         table.writerow([*REQUIRED, "split", "mask", *CIRCLES])
         for sample in samples:
             mask = portable(sample.mask) if sample.mask else ""
-            circles = [f"{value:.2f}" for each in sample.boundaries or () for value in each[:3]]
-            table.writerow([portable(sample.path), *sample.identity, sample.split, mask, *circles])
+            row = [portable(sample.path), sample.subject, sample.eye, sample.split, mask]
+            for circle in sample.boundaries or ():
+                row += [f"{circle.x:.2f}", f"{circle.y:.2f}", f"{circle.radius:.2f}"]
+            table.writerow(row)
 
 
 def _parse(lines: list[str], folder: Path, subject_column: str) -> list[Sample]:
@@ -81,12 +83,13 @@ def _parse(lines: list[str], folder: Path, subject_column: str) -> list[Sample]:
             continue
         try:
             sample = _to_sample(row | {"subject": row.get(subject_column, "")}, folder)
-            if first_rows.setdefault(sample.path, number) != number:
+            if sample.path in first_rows:
                 raise ValueError(f"the image is already in row {first_rows[sample.path]}")
             if samples and bool(sample.split) != bool(samples[0].split):
                 raise ValueError("give every row a split, or none")
         except (ValueError, IrisError) as error:
             raise ValueError(f"row {number}: {error}") from error
+        first_rows[sample.path] = number
         samples.append(sample)
     return samples
 
@@ -109,7 +112,8 @@ def _to_sample(row: dict[str, str], folder: Path) -> Sample:
     def file(column: str) -> Path:
         return folder / row[column].replace("\\", "/")
 
-    if missing := [column for column in REQUIRED if not row.get(column)]:
+    missing = [column for column in REQUIRED if not row.get(column)]
+    if missing:
         raise ValueError(f"the {missing[0]} is missing")
     if row["eye"].lower() not in EYES:
         raise ValueError(f"the eye must be left or right, not {row['eye']!r}")
@@ -130,7 +134,8 @@ def _to_boundaries(row: dict[str, str]) -> Boundaries | None:
     if not all(cells):
         raise ValueError(f"{CIRCLES[cells.index('')]} is missing")
     values = [float(cell.replace(",", ".")) for cell in cells]
-    pupil, iris = Ellipse(*values[:3]), Ellipse(*values[3:])
+    pupil = Ellipse(*values[:3])
+    iris = Ellipse(*values[3:])
     if not all(map(math.isfinite, values)) or not 0 < pupil.radius < iris.radius:
         raise ValueError("the circles need 0 < pupil_r < iris_r")
     return Boundaries(pupil, iris)

@@ -18,7 +18,8 @@ def render_samples(
     for identity in identities:
         for number in range(shots):
             eye = render_eye(identity, Shot.random(identity * shots + number, size))
-            image, mask = (folder / f"{identity}-{number}{end}.png" for end in ("", "-mask"))
+            image = folder / f"{identity}-{number}.png"
+            mask = folder / f"{identity}-{number}-mask.png"
             Image.fromarray(eye.image).save(image, compress_level=1)
             Image.fromarray(eye.visible * np.uint8(255)).save(mask)
             yield Sample(image, f"rendered-{identity}", "left", "", mask, eye.boundaries)

@@ -56,7 +56,9 @@ class CodeModel(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
             raise IrisError(f"Cannot read {path}: {describe_invalid(error)}") from None
 
 
-class _Recipe(NamedTuple):
+class _Parameters(NamedTuple):
+    """A CodeModel in the types that Numba takes."""
+
     column_taps: np.ndarray
     row_taps: np.ndarray
     exposure: np.ndarray  # the share of the bits that lids hide later than this one
@@ -83,22 +85,30 @@ class CalibratedCodes:
     def words(self, eyes: np.ndarray, samples: np.ndarray) -> np.ndarray:
         """Packed templates, (len(eyes), words, 2). Samples of one eye are quickest side by side."""
         words = np.empty((len(eyes), self.format.words, 2), np.uint32)
-        _draw_codes(np.uint64(self.seed), self._recipe, eyes, samples, words)
+        _draw_codes(np.uint64(self.seed), self._parameters, eyes, samples, words)
         return words
 
     @cached_property
-    def _recipe(self) -> _Recipe:
-        model, (features, rows, columns) = self.model, self.format.shape
+    def _parameters(self) -> _Parameters:
+        model = self.model
+        features, rows, columns = self.format.shape
         grid = np.round(np.array(model.visibility) * 255).astype(np.uint8)
         visibility = cv2.resize(grid, (columns, rows), interpolation=cv2.INTER_LINEAR_EXACT)
-        ranks = (~visibility).argsort(axis=None, kind="stable").argsort().reshape(rows, columns)
-        return _Recipe(
-            _unit_filter(model.column_taps) / np.float32(BYTE_SPREAD),
-            _unit_filter(model.row_taps),
-            np.tile(ranks / ranks.size, (features, 1)).astype(np.float32),
-            np.array(model.open_shares),
-            rows,
-            *(float(getattr(model, name)) for name in _Recipe._fields[5:]),
+        most_visible_first = (255 - visibility).argsort(axis=None, kind="stable")
+        ranks = most_visible_first.argsort().reshape(rows, columns)
+        return _Parameters(
+            column_taps=_unit_filter(model.column_taps) / np.float32(BYTE_SPREAD),
+            row_taps=_unit_filter(model.row_taps),
+            exposure=np.tile(ranks / ranks.size, (features, 1)).astype(np.float32),
+            open_shares=np.array(model.open_shares),
+            rows=rows,
+            twinning=float(model.twinning),
+            bias=float(model.bias),
+            kinship=float(model.kinship),
+            noise=float(model.noise),
+            noise_spread=float(model.noise_spread),
+            rotation=float(model.rotation),
+            fragile_band=float(model.fragile_band),
         )
 
 
@@ -109,44 +119,46 @@ def _unit_filter(taps: list[float]) -> np.ndarray:
 
 @compiled
 def _draw_codes(
-    seed: np.uint64, recipe: _Recipe, eyes: np.ndarray, samples: np.ndarray, words: np.ndarray
+    seed: np.uint64, model: _Parameters, eyes: np.ndarray, samples: np.ndarray, words: np.ndarray
 ) -> None:
-    rows, columns = recipe.exposure.shape
-    draws = np.empty((recipe.rows + 2 * REACH) * (columns + 2 * REACH) // 8 + 1, np.uint64)
+    rows, columns = model.exposure.shape
+    draws = np.empty((model.rows + 2 * REACH) * (columns + 2 * REACH) // 8 + 1, np.uint64)
     shared = np.empty((SHARED_FIELDS, rows, columns), np.float32)
-    own, noise = np.empty_like(recipe.exposure), np.empty_like(recipe.exposure)
+    own = np.empty_like(model.exposure)
+    noise = np.empty_like(model.exposure)
     for number in range(SHARED_FIELDS):  # part of the model, so the same for every seed
-        _draw_field(child(np.uint64(0), number), recipe, draws, shared[number])
-    _draw_field(child(np.uint64(0), SHARED_FIELDS), recipe, draws, noise)
+        _draw_field(child(np.uint64(0), number), model, draws, shared[number])
+    _draw_field(child(np.uint64(0), SHARED_FIELDS), model, draws, noise)
     coarse = np.empty_like(noise)
     for row in range(rows):
         for column in range(columns):
-            coarse[row, column] = recipe.bias * noise[row, column - column % COARSE_COLUMNS]
+            coarse[row, column] = model.bias * noise[row, column - column % COARSE_COLUMNS]
 
     for index in range(len(eyes)):
         eye = child(child(seed, 1), eyes[index])
         if index == 0 or eyes[index] != eyes[index - 1]:
-            _draw_field(child(eye, 0), recipe, draws, own)
+            _draw_field(child(eye, 0), model, draws, own)
             _add(1.0, coarse, own)
-            power = 1 + recipe.bias * recipe.bias
+            power = 1 + model.bias * model.bias
             for number in range(SHARED_FIELDS):
-                weight = recipe.kinship * bell(child(eye, 1), number)
+                weight = model.kinship * bell(child(eye, 1), number)
                 _add(weight, shared[number], own)
                 power += weight * weight
 
         # Some eyes are always hard to capture, and some captures of any eye are poor.
         sample = child(eye, 4 + samples[index])
-        poorness, openness = (bell(eye, 2) + bell(sample, 1)) * 0.71, 0.8 * bell(eye, 3)
-        openness += 0.6 * bell(sample, 2)
-        strength = recipe.noise * max(1 + recipe.noise_spread * poorness / 4, 0) ** 4
-        place = min(max(openness / 6 + 0.5, 0), 0.999) * (len(recipe.open_shares) - 1)
-        low, high = recipe.open_shares[int(place)], recipe.open_shares[int(place) + 1]
-        _draw_field(child(sample, 0), recipe, draws, noise)
-        band = recipe.fragile_band * np.sqrt(power + strength * strength)
+        poorness = (bell(eye, 2) + bell(sample, 1)) * 0.71
+        openness = 0.8 * bell(eye, 3) + 0.6 * bell(sample, 2)
+        strength = model.noise * max(1 + model.noise_spread * poorness / 4, 0) ** 4
+        place = min(max(openness / 6 + 0.5, 0), 0.999) * (len(model.open_shares) - 1)
+        low = model.open_shares[int(place)]
+        high = model.open_shares[int(place) + 1]
+        _draw_field(child(sample, 0), model, draws, noise)
+        band = model.fragile_band * np.sqrt(power + strength * strength)
         open_share = low + (high - low) * (place % 1)
-        turn = round(recipe.rotation * bell(sample, 3))
+        turn = round(model.rotation * bell(sample, 3))
         levels = np.float32(strength), np.float32(band), np.float32(open_share)
-        _to_words(own, noise, recipe.exposure, levels, turn, words[index])
+        _to_words(own, noise, model.exposure, levels, turn, words[index])
 
 
 @compiled
@@ -157,32 +169,36 @@ def _add(weight: float, field: np.ndarray, total: np.ndarray) -> None:
 
 
 @compiled
-def _draw_field(key: np.uint64, recipe: _Recipe, draws: np.ndarray, field: np.ndarray) -> None:
+def _draw_field(key: np.uint64, model: _Parameters, draws: np.ndarray, field: np.ndarray) -> None:
     """Filtered noise of unit spread, with the features' rows one below the other."""
-    columns, octets = field.shape[1], draws.view(np.uint8)
+    columns = field.shape[1]
+    random_bytes = draws.view(np.uint8)
     white = np.empty(columns + 2 * REACH, np.float32)
-    across = np.empty((recipe.rows + 2 * REACH, columns), np.float32)
-    kept = np.float32(recipe.twinning)
-    fresh = np.float32(np.sqrt(1 - recipe.twinning**2))
-    for top in range(0, len(field), recipe.rows):
+    across = np.empty((model.rows + 2 * REACH, columns), np.float32)
+    kept = np.float32(model.twinning)
+    fresh = np.float32(np.sqrt(1 - model.twinning**2))
+    for top in range(0, len(field), model.rows):
         fill(child(key, top), draws)
         for row in range(len(across)):
             start = np.uint64(row * len(white))
             for column in range(len(white)):
-                white[column] = np.float32(octets[start + np.uint64(column)]) - np.float32(127.5)
+                byte = random_bytes[start + np.uint64(column)]
+                white[column] = np.float32(byte) - np.float32(127.5)
             for column in range(columns):
                 total = np.float32(0)
                 for tap in range(2 * REACH + 1):
-                    total += recipe.column_taps[tap] * white[column + tap]
+                    total += model.column_taps[tap] * white[column + tap]
                 across[row, column] = total
-        for row in range(recipe.rows):
+        for row in range(model.rows):
             for column in range(columns):
                 total = np.float32(0)
                 for tap in range(2 * REACH + 1):
-                    total += recipe.row_taps[tap] * across[row + tap, column]
+                    total += model.row_taps[tap] * across[row + tap, column]
                 field[top + row, column] = total
-            for column in range(columns if top else 0):
-                twin = field[top + row - recipe.rows, column]
+            if top == 0:
+                continue  # the first feature has none before it to repeat
+            for column in range(columns):
+                twin = field[top + row - model.rows, column]
                 field[top + row, column] = fresh * field[top + row, column] + kept * twin
 
 
@@ -195,8 +211,10 @@ def _to_words(
     turn: int,
     words: np.ndarray,
 ) -> None:
-    (rows, columns), (strength, band, open_share) = own.shape, levels
-    code, mask = np.empty(columns, np.uint32), np.empty(columns, np.uint32)
+    rows, columns = own.shape
+    strength, band, open_share = levels
+    code = np.empty(columns, np.uint32)
+    mask = np.empty(columns, np.uint32)
     step = len(words) // columns
     for word in range(step):
         code.fill(0)

@@ -30,7 +30,8 @@ def uniform(key: np.uint64, number: int) -> float:
 @compiled
 def bell(key: np.uint64, number: int) -> float:
     """Nearly normal: the sum of eight bytes. Logarithms would differ from machine to machine."""
-    bits, total = child(key, number), 0.0
+    bits = child(key, number)
+    total = 0.0
     for byte in range(8):
         total += (bits >> np.uint64(8 * byte)) & np.uint64(255)
     return (total - 1020) / 209

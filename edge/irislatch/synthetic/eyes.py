@@ -76,34 +76,36 @@ class _Scene:
 
     def __init__(self, identity: int, shot: Shot) -> None:
         self.shot = shot
-        self.person = np.random.default_rng([identity, 2])
-        self.moment = np.random.default_rng([identity, shot.seed, 3])
-        (width, height), (right, down) = shot.size, shot.offset
+        self.eye_rng = np.random.default_rng([identity, 2])
+        self.shot_rng = np.random.default_rng([identity, shot.seed, 3])
+        width, height = shot.size
+        right, down = shot.offset
         self.center = complex((width - 1) / 2 + right, (height - 1) / 2 + down)
         self.pose = shot.radius * np.exp(1j * math.radians(shot.tilt))
         self.x, self.y = pixel_grid(width, height)
         upright = (self.x + 1j * self.y - self.center) / np.complex64(self.pose)
-        self.u, self.v = upright.real.astype(np.float32), upright.imag.astype(np.float32)
-        self.pupil_offset = complex(*self.person.normal(0, 0.025, 2))
+        self.u = upright.real.astype(np.float32)
+        self.v = upright.imag.astype(np.float32)
+        self.pupil_offset = complex(*self.eye_rng.normal(0, 0.025, 2))
         pupil = self.center + self.pose * self.pupil_offset
         self.boundaries = Boundaries(
             Ellipse(float(pupil.real), float(pupil.imag), shot.dilation * shot.radius),
             Ellipse(self.center.real, self.center.imag, shot.radius),
         )
-        self.half_width = self.person.uniform(1.8, 2.4)
-        self.gaze = self.moment.normal(0, 0.2)
-        self.skin = self.person.uniform(0.5, 0.8)
+        self.half_width = self.eye_rng.uniform(1.8, 2.4)
+        self.gaze = self.shot_rng.normal(0, 0.2)
+        self.skin = self.eye_rng.uniform(0.5, 0.8)
 
     def draw_eyeball(self) -> None:
         pupil, iris = self.boundaries
-        sclera = self.skin * self.person.uniform(0.9, 1.25)
-        tone = sclera * self.person.uniform(0.45, 0.82)
+        sclera = self.skin * self.eye_rng.uniform(0.9, 1.25)
+        tone = sclera * self.eye_rng.uniform(0.45, 0.82)
         self.image = sclera * (1 - 0.06 * self.u**2 + 0.015 * self._noise(24))
-        limbus = iris.cover(self.x, self.y, self.person.uniform(0.04, 0.16) * iris.radius)
+        limbus = iris.cover(self.x, self.y, self.eye_rng.uniform(0.04, 0.16) * iris.radius)
         self._paint(tone * self._wrapped_texture(), limbus)
-        hole = pupil.cover(self.x, self.y, 1.5)
-        self._paint(tone * self.moment.uniform(0.05, 0.35), hole)
-        self.visible = limbus * (1 - hole)
+        in_pupil = pupil.cover(self.x, self.y, 1.5)
+        self._paint(tone * self.shot_rng.uniform(0.05, 0.35), in_pupil)
+        self.visible = limbus * (1 - in_pupil)
 
     def draw_lids(self) -> None:
         upper, lower = self._lid_lines(self.u)
@@ -116,22 +118,24 @@ class _Scene:
             return 1 - depth * across * np.exp(-(((self.v - line) / width) ** 2))
 
         skin = self.skin * (1 + 0.04 * self._noise(8) + 0.02 * self._noise(120))
-        skin *= shade(upper - 0.05, self.person.uniform(0.04, 0.12), self.person.uniform(0.2, 0.8))
-        skin *= shade(upper - self.person.uniform(0.3, 0.7), 0.06, self.person.uniform(0, 0.35))
-        skin *= shade(lower + 0.08, 0.06, self.person.uniform(-0.2, 0.2))
-        skin *= shade(0.1 * self.u**2 - 2.5, 0.3, self.person.uniform(0.1, 0.5))
+        skin *= shade(
+            upper - 0.05, self.eye_rng.uniform(0.04, 0.12), self.eye_rng.uniform(0.2, 0.8)
+        )
+        skin *= shade(upper - self.eye_rng.uniform(0.3, 0.7), 0.06, self.eye_rng.uniform(0, 0.35))
+        skin *= shade(lower + 0.08, 0.06, self.eye_rng.uniform(-0.2, 0.2))
+        skin *= shade(0.1 * self.u**2 - 2.5, 0.3, self.eye_rng.uniform(0.1, 0.5))
         self._hide(skin, lids)
 
     def draw_lashes(self) -> None:
         count = self.shot.lashes
-        u = self.gaze + self.moment.uniform(-0.9, 0.9, count) * self.half_width
+        u = self.gaze + self.shot_rng.uniform(-0.9, 0.9, count) * self.half_width
         on_lower = np.arange(count) % 4 == 3
         upper, lower = self._lid_lines(u)
         root = u + 1j * np.where(on_lower, lower + 0.12, upper - 0.04)
-        droop = np.where(on_lower, 0.7, self.person.uniform(-1, 0.8))
-        reach = 0.4 * u + self.moment.normal(0, 0.2, count) + 1j * droop
+        droop = np.where(on_lower, 0.7, self.eye_rng.uniform(-1, 0.8))
+        reach = 0.4 * u + self.shot_rng.normal(0, 0.2, count) + 1j * droop
         along = np.linspace(0, 1, 6)[:, None]
-        curves = root + self.moment.uniform(0.2, 0.55, count) * (reach + 0.25 * u * along) * along
+        curves = root + self.shot_rng.uniform(0.2, 0.55, count) * (reach + 0.25 * u * along) * along
         points = (self.center + self.pose * curves.T) * 2**SUBPIXEL_BITS
         lines = np.stack([points.real, points.imag], axis=-1).astype(np.int32, order="C")
         layer = np.zeros(self.image.shape, np.uint8)
@@ -141,34 +145,36 @@ class _Scene:
 
     def draw_glints(self) -> None:
         for _ in range(self.shot.glints):
-            spot = complex(*self.moment.normal(0, 0.25, 2))
+            spot = complex(*self.shot_rng.normal(0, 0.25, 2))
             upper, lower = self._lid_lines(np.array(spot.real))
             if upper < spot.imag < lower:
                 at = self.center + self.pose * spot
-                size = self.moment.uniform(0.03, 0.07) * self.shot.radius
+                size = self.shot_rng.uniform(0.03, 0.07) * self.shot.radius
                 self._hide(1.6, Ellipse(float(at.real), float(at.imag), size).cover(self.x, self.y))
 
     def photograph(self) -> np.ndarray:
-        sideways, downward = self.moment.normal(0, 0.04, 2).tolist()
-        vignette = 1 / (1 + self.moment.uniform(0, 0.07) * (self.u**2 + self.v**2))
+        sideways, downward = self.shot_rng.normal(0, 0.04, 2).tolist()
+        vignette = 1 / (1 + self.shot_rng.uniform(0, 0.07) * (self.u**2 + self.v**2))
         light = (1 + np.tanh(sideways * self.u + downward * self.v)) * vignette
-        gray = (self.image * light * self.moment.uniform(190, 290)).astype(np.float32)
+        gray = (self.image * light * self.shot_rng.uniform(190, 290)).astype(np.float32)
         if self.shot.blur:
             gray = cv2.GaussianBlur(gray, (0, 0), self.shot.blur)
-        gray += self.shot.noise * self.moment.standard_normal(gray.shape, dtype=np.float32)
+        gray += self.shot.noise * self.shot_rng.standard_normal(gray.shape, dtype=np.float32)
         return gray.clip(0, 255).astype(np.uint8)
 
     def _wrapped_texture(self) -> np.ndarray:
-        texture = iris_texture(self.person)
+        texture = iris_texture(self.eye_rng)
         dilation = self.shot.dilation
         outward = np.zeros_like(self.u)
         for _ in range(2):  # each ring's center slides from the pupil's to the limbus's
             slide = 1 - outward.clip(0, 1)
-            u, v = self.u - slide * self.pupil_offset.real, self.v - slide * self.pupil_offset.imag
+            u = self.u - slide * self.pupil_offset.real
+            v = self.v - slide * self.pupil_offset.imag
             radius, angle = cv2.cartToPolar(u, v)
             outward = (radius - dilation) / (1 - dilation)
         rows, columns = texture.shape
-        x, y = angle * (columns / (2 * math.pi)), outward.clip(0, 1) * (rows - 1)
+        x = angle * (columns / (2 * math.pi))
+        y = outward.clip(0, 1) * (rows - 1)
         return cv2.remap(texture, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
 
     def _lid_lines(self, u: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -178,7 +184,7 @@ class _Scene:
         return 0.25 + arch * (0.2 - 1.45 * openness), 0.25 + arch * (0.2 + 0.6 * openness)
 
     def _noise(self, cells: int) -> np.ndarray:
-        return smooth_noise(self.moment, (cells, cells), self.shot.size[::-1])
+        return smooth_noise(self.shot_rng, (cells, cells), self.shot.size[::-1])
 
     def _paint(self, color: np.ndarray | float, opacity: np.ndarray) -> None:
         self.image += (color - self.image) * opacity

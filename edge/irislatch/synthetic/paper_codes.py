@@ -12,10 +12,13 @@ from irislatch.core.jit import compiled
 from irislatch.core.template import CodeFormat
 from irislatch.synthetic.draws import child, fill, uniform
 
-SCALES, ROWS, COLUMNS = 2, 16, 64
+SCALES = 2
+ROWS = 16
+COLUMNS = 64
 PLANE = ROWS * COLUMNS  # one scale, column after column
 CERTAIN = 2**16
-GENERAL, SUBJECTS = 0, 1
+GENERAL = 0
+SUBJECTS = 1
 
 
 @dataclass(frozen=True)
@@ -48,16 +51,19 @@ class PaperCodes:
 
     def words(self, eyes: np.ndarray, samples: np.ndarray) -> np.ndarray:
         """Packed templates, (len(eyes), words, 2). Samples of one eye are quickest side by side."""
-        rho, words = self.environment, np.empty((len(eyes), COLUMNS, 2), np.uint32)
+        rho = self.environment
         strengths = rho.between_subjects, rho.between_scales, rho.quality * rho.genuine
-        odds, radius = np.array(list(map(_odds, strengths))), (1 - rho.quality) * ROWS
+        odds = np.array([_odds(strength) for strength in strengths])
+        radius = (1 - rho.quality) * ROWS
+        words = np.empty((len(eyes), COLUMNS, 2), np.uint32)
         _draw_codes(self._key(SUBJECTS), self.general, odds, radius, eyes, samples, words)
         return words
 
     @cached_property
     def general(self) -> np.ndarray:
         """The template that all subjects lean towards: +1 or -1, as (columns, rows) flattened."""
-        odds, draws = _odds(self.environment.spatial), np.empty(PLANE // 4, np.uint64)
+        odds = _odds(self.environment.spatial)
+        draws = np.empty(PLANE // 4, np.uint64)
         fill(self._key(GENERAL), draws)
         drawn = np.zeros((COLUMNS + 2, ROWS + 2), np.int8)  # 0 where no bit is drawn yet
         for (row, column), draw in np.ndenumerate(draws.view(np.uint16).reshape(ROWS, COLUMNS)):
@@ -85,18 +91,20 @@ def _draw_codes(
     samples: np.ndarray,
     words: np.ndarray,
 ) -> None:
-    first, further = np.empty(PLANE, np.int32), np.empty(PLANE, np.int32)
-    genuine, bits = np.empty((SCALES, PLANE), np.int32), np.empty(PLANE, np.int8)
+    first = np.empty(PLANE, np.int32)
+    further = np.empty(PLANE, np.int32)
+    genuine = np.empty((SCALES, PLANE), np.int32)
+    bits = np.empty(PLANE, np.int8)
     draws = np.empty(PLANE // 4, np.uint64)
-    _lean(general, odds[0], first)
+    _chances_from(general, odds[0], first)
     for index in range(len(eyes)):
         subject = child(key, eyes[index])
         if index == 0 or eyes[index] != eyes[index - 1]:
             for scale in range(SCALES):
                 if scale:
-                    _lean(bits, odds[1], further)
+                    _chances_from(bits, odds[1], further)
                 _draw(child(subject, scale), further if scale else first, draws, bits)
-                _lean(bits, odds[2], genuine[scale])
+                _chances_from(bits, odds[2], genuine[scale])
 
         sample = child(subject, SCALES + samples[index])
         radii = radius * uniform(sample, SCALES), radius * uniform(sample, SCALES + 1)
@@ -108,22 +116,26 @@ def _draw_codes(
                 word = words[index, column, 0] if scale else np.uint32(0)
                 for row in range(ROWS):
                     word |= np.uint32(bits[column * ROWS + row] > 0) << (scale * ROWS + row)
-                words[index, column, 0], words[index, column, 1] = word, 0xFFFFFFFF
+                words[index, column, 0] = word
+                words[index, column, 1] = 0xFFFFFFFF  # the paper's codes have no mask
 
 
 @compiled
-def _lean(reference: np.ndarray, odds: np.ndarray, chances: np.ndarray) -> None:
+def _chances_from(reference: np.ndarray, odds: np.ndarray, chances: np.ndarray) -> None:
     """Each bit's chance of a 1, from the 3x3 bits around it. Columns wrap; rows do not."""
-    upright = np.empty(PLANE + 2 * ROWS, np.int8)
-    for place in range(1, PLANE - 1):
-        above, below = place % ROWS > 0, place % ROWS < ROWS - 1
-        neighbors = above * reference[place - 1] + below * reference[place + 1]
-        upright[ROWS + place] = reference[place] + neighbors
-    upright[ROWS], upright[-ROWS - 1] = reference[0] + reference[1], reference[-2] + reference[-1]
+    vertical_sums = np.empty(PLANE + 2 * ROWS, np.int8)  # with one more column at each end
+    for place in range(PLANE - 2):
+        three_bits = reference[place] + reference[place + 1] + reference[place + 2]
+        vertical_sums[ROWS + place + 1] = three_bits
+    for top in range(0, PLANE, ROWS):  # a column's first and last bit have only one neighbor
+        bottom = top + ROWS - 1
+        vertical_sums[ROWS + top] = reference[top] + reference[top + 1]
+        vertical_sums[ROWS + bottom] = reference[bottom - 1] + reference[bottom]
     for row in range(ROWS):
-        upright[row], upright[PLANE + ROWS + row] = upright[PLANE + row], upright[ROWS + row]
+        vertical_sums[row] = vertical_sums[PLANE + row]
+        vertical_sums[PLANE + ROWS + row] = vertical_sums[ROWS + row]
     for place in range(PLANE):
-        votes = upright[place] + upright[place + ROWS] + upright[place + 2 * ROWS]
+        votes = vertical_sums[place] + vertical_sums[place + ROWS] + vertical_sums[place + 2 * ROWS]
         chances[place] = odds[np.uint8(votes + 9)]
 
 
@@ -137,7 +149,7 @@ def _draw(key: np.uint64, chances: np.ndarray, draws: np.ndarray, bits: np.ndarr
 
 @compiled
 def _occlude(radii: tuple[float, float], draws: np.ndarray, bits: np.ndarray) -> None:
-    """Two half discs of fair coins, on the bottom edge."""
+    """Two half discs of random bits, on the bottom edge."""
     for column in range(COLUMNS):
         half, place = divmod(column, COLUMNS // 2)
         height = math.sqrt(max(radii[half] ** 2 - (place + 0.5 - COLUMNS / 4) ** 2, 0))

@@ -38,9 +38,10 @@ def chunks(
     codes: Population, eyes: range, samples: int
 ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
     """The first `samples` of each eye in order, as their eye numbers, sample numbers and words."""
-    for start in range(eyes.start * samples, eyes.stop * samples, CHUNK):
-        numbers = np.divmod(np.arange(start, min(start + CHUNK, eyes.stop * samples)), samples)
-        yield (*numbers, codes.words(*numbers))
+    stop = eyes.stop * samples
+    for start in range(eyes.start * samples, stop, CHUNK):
+        eye_numbers, sample_numbers = np.divmod(np.arange(start, min(start + CHUNK, stop)), samples)
+        yield eye_numbers, sample_numbers, codes.words(eye_numbers, sample_numbers)
 
 
 def write_codes(path: Path, codes: Population, subjects: range, samples: int) -> None:
@@ -50,5 +51,6 @@ def write_codes(path: Path, codes: Population, subjects: range, samples: int) ->
     header = {"descr": record.descr, "fortran_order": False, "shape": (len(subjects) * samples,)}
     with whole_file(path) as file:
         np.lib.format.write_array_header_1_0(file, header)
-        for *numbers, words in chunks(codes, subjects, samples):
-            file.write(np.rec.fromarrays([*numbers, words[..., 0], words[..., 1]], record).data)
+        for eye_numbers, sample_numbers, words in chunks(codes, subjects, samples):
+            fields = [eye_numbers, sample_numbers, words[..., 0], words[..., 1]]
+            file.write(np.rec.fromarrays(fields, record).data)

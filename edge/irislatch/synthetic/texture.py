@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 
-ROWS, COLUMNS = 96, 768
+ROWS = 96
+COLUMNS = 768
 
 
 def smooth_noise(

@@ -10,7 +10,7 @@ from itertools import islice
 from irislatch.camera import demo
 from irislatch.camera.sources import open_source
 from irislatch.core.settings import Settings
-from irislatch.evaluation.speed.rig import Rig
+from irislatch.evaluation.speed.rig import Benchmark
 from irislatch.evaluation.speed.service import server
 from irislatch.evaluation.speed.timing import Timing, seconds_of
 from irislatch.identity.verifier import Verifier
@@ -18,19 +18,21 @@ from irislatch.kiosk.kiosk import Kiosk
 from irislatch.kiosk.tracker import EyeTracker
 
 
-def camera(rig: Rig) -> Iterator[Timing]:
+def camera(bench: Benchmark) -> Iterator[Timing]:
     tracker = EyeTracker(expected_eyes=1)
     with closing(open_source("demo").frames()) as frames:
-        visit = list(islice(frames, demo.VISIT_SECONDS * demo.FRAME_RATE))
-    times = [seconds_of(partial(tracker.track, frame, rig.encoder)) for frame in visit]
+        one_visit = list(islice(frames, demo.VISIT_SECONDS * demo.FRAME_RATE))
+    times = [seconds_of(partial(tracker.track, frame, bench.encoder)) for frame in one_visit]
     yield Timing.of("camera, judging a frame", times)
-    with rig.verifier(rig.sizes[0]) as verifier:
+    with bench.verifier(bench.sizes[0]) as verifier:
         verifier.warm_up()
         for who, spec in (("a match", "demo:1"), ("a stranger", "demo:4")):
-            times = [_time_to_decide(verifier, spec) for _ in range(max(round(rig.seconds), 1))]
+            attempts = max(round(bench.seconds), 1)
+            times = [_time_to_decide(verifier, spec) for _ in range(attempts)]
             yield Timing.of(f"camera, first good frame to decision, {who}", times)
-    with server(rig, rig.sizes[0], camera="demo") as (_, connect):
-        yield rig.timed("GET /v1/kiosk/view", [partial(connect().call, "GET", "/v1/kiosk/view")])
+    with server(bench, bench.sizes[0], camera="demo") as (_, connect):
+        view = partial(connect().call, "GET", "/v1/kiosk/view")
+        yield bench.timed("GET /v1/kiosk/view", [view])
 
 
 def _time_to_decide(verifier: Verifier, spec: str) -> float:

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from importlib.resources import files
 
 import cv2
 import numpy as np
 
-from irislatch.evaluation.speed.rig import TWELVE_MEGAPIXELS, Rig
+from irislatch.evaluation.speed.rig import TWELVE_MEGAPIXELS, Benchmark
 from irislatch.evaluation.speed.timing import Timing
 from irislatch.inference.bundle import FEAT_NET, Bundle
 from irislatch.inference.onnx_runner import OnnxRunner
@@ -19,40 +20,48 @@ from irislatch.vision.pyramid import Pyramid
 from irislatch.vision.quality import assess
 from irislatch.vision.unwrap import unwrap
 
+# The `paper` bundle's FeatNet merges its last layer to save time. This one enlarges, stacks and
+# then convolves, as the paper does. tests/helpers/published_featnet.py writes it.
+PUBLISHED_FEAT_NET = files(__package__) / "published_featnet.onnx"
 
-def encoding(rig: Rig) -> Iterator[Timing]:
-    encoder, manifest = rig.encoder, rig.encoder.bundle.manifest
-    large = [cv2.resize(frame, TWELVE_MEGAPIXELS) for frame in rig.frames[:3]]
-    small_jpegs, large_jpegs = list(map(_jpeg, rig.frames)), list(map(_jpeg, large))
+
+def encoding(bench: Benchmark) -> Iterator[Timing]:
+    encoder = bench.encoder
+    manifest = bench.encoder.bundle.manifest
+    large = [cv2.resize(frame, TWELVE_MEGAPIXELS) for frame in bench.frames[:3]]
+    small_jpegs = [_jpeg(frame) for frame in bench.frames]
+    large_jpegs = [_jpeg(frame) for frame in large]
     inputs: dict[str, Sequence[ImageSource]] = {
-        "640x480 array": rig.frames,
+        "640x480 array": bench.frames,
         "640x480 JPEG": small_jpegs,
-        "640x480 array, under bands": [under_bands(each, 0.15, 0.25) for each in rig.frames],
+        "640x480 array, under bands": [under_bands(each, 0.15, 0.25) for each in bench.frames],
         "4000x3000 array": large,
         "4000x3000 JPEG": large_jpegs,
     }
     for what, sources in inputs.items():
-        yield rig.timed(f"encode, {what}", [partial(encoder.inspect, each) for each in sources])
-    yield rig.timed("beside: decoding it", [partial(read_gray, each) for each in large_jpegs])
+        yield bench.timed(f"encode, {what}", [partial(encoder.inspect, each) for each in sources])
+    yield bench.timed("beside: decoding it", [partial(read_gray, each) for each in large_jpegs])
 
-    one, networks = encoder.inspect(rig.frames[0]), encoder.networks
-    frame, strip = Pyramid(one.image), to_levels(one.strip)
+    encoded = encoder.inspect(bench.frames[0])
+    networks = encoder.networks
+    frame = Pyramid(encoded.image)
+    strip = to_levels(encoded.strip)
     stages: dict[str, Callable[[], object]] = {
-        "locate": lambda: encoder.find(Pyramid(one.image)),
-        "unwrap": partial(unwrap, frame, one.boundaries, manifest.strip_shape),
+        "locate": lambda: encoder.find(Pyramid(encoded.image)),
+        "unwrap": partial(unwrap, frame, encoded.boundaries, manifest.strip_shape),
         "MaskNet": partial(networks.mask_net, strip),
-        "FeatNet": partial(networks.feat_net, strip, one.visible),
-        "guard": partial(GuardMaps.of, frame, one.boundaries, networks.guard),
+        "FeatNet": partial(networks.feat_net, strip, encoded.visible),
+        "guard": partial(GuardMaps.of, frame, encoded.boundaries, networks.guard),
         "binarize": partial(
-            binarize, one.features, one.visible, manifest.binarization, manifest.code
+            binarize, encoded.features, encoded.visible, manifest.binarization, manifest.code
         ),
         "quality": partial(
             assess,
             frame,
-            one.boundaries,
-            one.strip,
-            one.visible,
-            one.template,
+            encoded.boundaries,
+            encoded.strip,
+            encoded.visible,
+            encoded.template,
             interference=0,
             trusted=1,
             gaze=0,
@@ -60,10 +69,12 @@ def encoding(rig: Rig) -> Iterator[Timing]:
         ),
     }
     for name, call in stages.items():
-        yield rig.timed(f"stage: {name}", [call])
+        yield bench.timed(f"stage: {name}", [call])
     paper = OnnxRunner(Bundle.load("paper").graph(FEAT_NET), threads=1)
-    yield rig.timed("beside: the paper's FeatNet alone", [partial(paper, strip)])
-    yield rig.timed("Encoder.assess", [partial(encoder.assess, each) for each in rig.frames])
+    yield bench.timed("beside: the paper's FeatNet alone", [partial(paper, strip)])
+    published = OnnxRunner(PUBLISHED_FEAT_NET.read_bytes(), threads=1)
+    yield bench.timed("beside: the paper's FeatNet as published", [partial(published, strip)])
+    yield bench.timed("Encoder.assess", [partial(encoder.assess, each) for each in bench.frames])
 
 
 def _jpeg(frame: np.ndarray) -> bytes:

@@ -13,7 +13,7 @@ from irislatch.evaluation.speed.camera import camera
 from irislatch.evaluation.speed.commands import commands
 from irislatch.evaluation.speed.encoding import encoding
 from irislatch.evaluation.speed.matching import matching
-from irislatch.evaluation.speed.rig import Rig
+from irislatch.evaluation.speed.rig import Benchmark
 from irislatch.evaluation.speed.scale import scale
 from irislatch.evaluation.speed.service import service
 from irislatch.evaluation.speed.timing import Timing
@@ -34,10 +34,11 @@ PARTS = {
 def measure_speed(
     encoder: Encoder, parts: Sequence[str], large: int, seconds: float, progress: Progress
 ) -> Iterator[Timing]:
-    if unknown := set(parts) - PARTS.keys():
+    unknown = set(parts) - PARTS.keys()
+    if unknown:
         raise IrisError(f"There is no part {min(unknown)!r}; choose from {','.join(PARTS)}")
     cv2.setNumThreads(1)
     with TemporaryDirectory() as folder:
-        rig = Rig(encoder, Path(folder), large, seconds)
+        bench = Benchmark(encoder, Path(folder), large, seconds)
         for part in progress.track(dict.fromkeys(parts), description="time"):
-            yield from PARTS[part](rig)
+            yield from PARTS[part](bench)

@@ -35,11 +35,13 @@ QUIET = Progress(disable=True)
 
 
 @dataclass(frozen=True)
-class Rig:
+class Benchmark:
+    """One run of `irislatch bench`."""
+
     encoder: Encoder
     folder: Path
-    large: int
-    seconds: float
+    large: int  # templates in the large gallery
+    seconds: float  # how long to time each row
 
     @property
     def options(self) -> dict[str, Any]:
@@ -61,14 +63,14 @@ class Rig:
     @cached_property
     def probe(self) -> Path:
         """A JPEG of SUBJECT."""
-        return self.picture("probe.jpg", render_eye(1, Shot(seed=1, tilt=4)).image)
+        return self.save_picture("probe.jpg", render_eye(1, Shot(seed=1, tilt=4)).image)
 
-    def picture(self, name: str, pixels: np.ndarray) -> Path:
+    def save_picture(self, name: str, pixels: np.ndarray) -> Path:
         cv2.imwrite(str(self.folder / name), pixels)
         return self.folder / name
 
     def enlarged_probe(self, size: tuple[int, int]) -> Path:
-        return self.picture(f"probe-{size[0]}.jpg", cv2.resize(read_gray(self.probe), size))
+        return self.save_picture(f"probe-{size[0]}.jpg", cv2.resize(read_gray(self.probe), size))
 
     @cached_property
     def samples(self) -> list[Sample]:
@@ -82,12 +84,16 @@ class Rig:
         manifest = self.encoder.bundle.manifest
         model = CodeModel.load(bundle_folder("default") / MODEL_FILE)
         codes = CalibratedCodes(model.model_copy(update={"code": manifest.code}))
-        require_memory(scenario := Scenario(codes, size, 1, 1, EYES, manifest.calibration))
+        scenario = Scenario(
+            codes, size, eyes=1, templates_per_eye=1, probes=EYES, calibration=manifest.calibration
+        )
+        require_memory(scenario)
         return scenario
 
     def store(self, size: int) -> Path:
         """Of synthetic people, and SUBJECT."""
-        if not (path := self.folder / f"{size}.db").exists():
+        path = self.folder / f"{size}.db"
+        if not path.exists():
             fill_store(Store(path), self.scenario(size), self.encoder.bundle, QUIET)
             with Verifier(path) as verifier:
                 verifier.enroll(SUBJECT, render_eye(1).image)
@@ -97,8 +103,9 @@ class Rig:
         return Timing.of(what, self.times(calls), items)
 
     def times(self, calls: Iterable[Callable[[], object]]) -> list[float]:
-        turns, spent = cycle(calls), list[float]()
+        turns = cycle(calls)
         next(turns)()  # pays for loading and compiling
+        spent: list[float] = []
         deadline = time.perf_counter() + self.seconds
         while len(spent) < 3 or time.perf_counter() < deadline:
             spent.append(seconds_of(next(turns)))

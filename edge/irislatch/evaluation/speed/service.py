@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from http.client import HTTPConnection
+from itertools import chain
 from typing import Any
 
 import httpx
@@ -17,7 +18,7 @@ import psutil
 
 from irislatch.core.errors import IrisError
 from irislatch.evaluation.speed.process import environment
-from irislatch.evaluation.speed.rig import SUBJECT, TWELVE_MEGAPIXELS, Rig
+from irislatch.evaluation.speed.rig import SUBJECT, TWELVE_MEGAPIXELS, Benchmark
 from irislatch.evaluation.speed.timing import Timing, seconds_of
 
 CLIENTS = 32
@@ -40,37 +41,41 @@ class Client:
 
 @contextmanager
 def server(
-    rig: Rig, size: int, **settings: object
+    bench: Benchmark, size: int, **settings: object
 ) -> Iterator[tuple[psutil.Process, Callable[[], Client]]]:
-    with rig.verifier(size) as verifier:
+    with bench.verifier(size) as verifier:
         _, key = verifier.admin.add_key("admin")
     with subprocess.Popen(
         [sys.executable, "-m", "irislatch", "serve"],
-        cwd=rig.folder,
-        env=environment(rig, store=rig.store(size), port=0, identify_per_minute=10**6, **settings),
+        cwd=bench.folder,
+        env=environment(
+            bench, store=bench.store(size), port=0, identify_per_minute=10**6, **settings
+        ),
         stdout=subprocess.PIPE,
         text=True,
     ) as process:
         try:
             assert process.stdout
-            if not (found := re.search(r"http://([\d.:]+):", process.stdout.readline())):
+            found = re.search(r"http://([\d.:]+):", process.stdout.readline())
+            if not found:
                 raise IrisError("The service did not start")
             yield psutil.Process(process.pid), partial(Client, found[1], key)
         finally:
             process.terminate()
 
 
-def service(rig: Rig) -> Iterator[Timing]:
-    for size in rig.sizes:
-        with server(rig, size) as (process, connect):
-            yield from _with_the_store(rig, size, connect())
-            yield replace(_crowded(rig, size, connect), megabytes=process.memory_info().rss / 1e6)
-            if size == rig.sizes[0]:
-                yield from _with_images_alone(rig, connect())
+def service(bench: Benchmark) -> Iterator[Timing]:
+    for size in bench.sizes:
+        with server(bench, size) as (process, connect):
+            yield from _with_the_store(bench, size, connect())
+            timing = _with_many_clients(bench, size, connect)
+            yield replace(timing, megabytes=process.memory_info().rss / 1e6)
+            if size == bench.sizes[0]:
+                yield from _with_images_alone(bench, connect())
 
 
-def _with_the_store(rig: Rig, size: int, client: Client) -> Iterator[Timing]:
-    probe = rig.probe.read_bytes()
+def _with_the_store(bench: Benchmark, size: int, client: Client) -> Iterator[Timing]:
+    probe = bench.probe.read_bytes()
     for method, path, query, body in (
         ("POST", "/v1/verify", f"subject={SUBJECT}", probe),
         ("POST", "/v1/identify", "", probe),
@@ -78,33 +83,35 @@ def _with_the_store(rig: Rig, size: int, client: Client) -> Iterator[Timing]:
         ("GET", "/v1/audit", "limit=100", b""),
     ):
         call = partial(client.call, method, f"{path}?{query}", body)
-        yield rig.timed(f"{method} {path}, {size:,}", [call])
+        yield bench.timed(f"{method} {path}, {size:,}", [call])
 
-    image = rig.picture("new.jpg", rig.frames[2]).read_bytes()
+    image = bench.save_picture("new.jpg", bench.frames[2]).read_bytes()
     enroll = partial(client.call, "POST", "/v1/enroll?subject=new", image)
     erase = partial(client.call, "DELETE", "/v1/subjects/new")
-    enrolling, erasing = zip(
-        *((seconds_of(enroll), seconds_of(erase)) for _ in rig.frames), strict=True
-    )
+    enrolling = []
+    erasing = []
+    for _ in bench.frames:
+        enrolling.append(seconds_of(enroll))
+        erasing.append(seconds_of(erase))
     yield Timing.of(f"POST /v1/enroll, {size:,}", enrolling)
     yield Timing.of(f"DELETE /v1/subjects, {size:,}", erasing)
 
 
-def _crowded(rig: Rig, size: int, connect: Callable[[], Client]) -> Timing:
-    request = "POST", f"/v1/verify?subject={SUBJECT}", rig.probe.read_bytes()
+def _with_many_clients(bench: Benchmark, size: int, connect: Callable[[], Client]) -> Timing:
+    request = "POST", f"/v1/verify?subject={SUBJECT}", bench.probe.read_bytes()
     start = time.perf_counter()
     with ThreadPoolExecutor(CLIENTS) as pool:
-        clients = pool.map(rig.times, [[partial(connect().call, *request)] for _ in range(CLIENTS)])
-        times = [each for client in clients for each in client]
+        calls = [partial(connect().call, *request) for _ in range(CLIENTS)]
+        by_client = pool.map(lambda call: bench.times([call]), calls)
+        times = list(chain.from_iterable(by_client))
     rate = (len(times) + CLIENTS) / (time.perf_counter() - start)  # each began with an untimed call
-    return replace(
-        Timing.of(f"POST /v1/verify, {size:,}, {CLIENTS} clients", times), per_second=rate
-    )
+    timing = Timing.of(f"POST /v1/verify, {size:,}, {CLIENTS} clients", times)
+    return replace(timing, per_second=rate)
 
 
-def _with_images_alone(rig: Rig, client: Client) -> Iterator[Timing]:
-    probe = rig.probe.read_bytes()
-    large = rig.enlarged_probe(TWELVE_MEGAPIXELS).read_bytes()
+def _with_images_alone(bench: Benchmark, client: Client) -> Iterator[Timing]:
+    probe = bench.probe.read_bytes()
+    large = bench.enlarged_probe(TWELVE_MEGAPIXELS).read_bytes()
     form = httpx.Request("POST", "/", files={"first": probe, "second": probe})
     calls: dict[str, tuple[Any, ...]] = {
         "POST /v1/verify, 12 megapixels": ("POST", f"/v1/verify?subject={SUBJECT}", large),
@@ -113,4 +120,4 @@ def _with_images_alone(rig: Rig, client: Client) -> Iterator[Timing]:
         "beside: GET /health": ("GET", "/health"),
     }
     for what, request in calls.items():
-        yield rig.timed(what, [partial(client.call, *request)])
+        yield bench.timed(what, [partial(client.call, *request)])

@@ -24,8 +24,14 @@ class Timing:
         return cls(what, 1000 * median, 1000 * slow, items / median)
 
     def row(self) -> list[str]:
-        times = f"{self.milliseconds:,.3f}", f"{self.p99_ms:,.3f}", f"{self.per_second:,.1f}"
-        return [self.what, *times, f"{self.megabytes:,.0f}" if self.megabytes else "", self.note]
+        return [
+            self.what,
+            f"{self.milliseconds:,.3f}",
+            f"{self.p99_ms:,.3f}",
+            f"{self.per_second:,.1f}",
+            f"{self.megabytes:,.0f}" if self.megabytes else "",
+            self.note,
+        ]
 
 
 def seconds_of(call: Callable[[], object]) -> float:

@@ -51,7 +51,7 @@ def calibrate(
     """Fit the thresholds to your own camera. Stored templates stay valid."""
     from irislatch.datasets.folders import read_samples
 
-    if undo == bool(images):
+    if (undo and images) or (not undo and not images):
         raise IrisError("Give either the images to calibrate on, or --undo")
     if not images:
         _undo(store, bundle, yes, as_json)
@@ -66,7 +66,8 @@ def _calibrate_store(
 ) -> None:
     with open_verifier(load_settings(store=store, bundle=bundle)) as verifier:
         verifier.store.require_exists()
-        encoder, thresholds = verifier.encoder, verifier.admin.thresholds
+        encoder = verifier.encoder
+        thresholds = verifier.admin.thresholds
         fitted = _fit(encoder, samples)
         change = _noting_stricter(fitted, thresholds.in_effect(encoder.code_id, fitted.after))
         _show(change, as_json)
@@ -92,10 +93,12 @@ def _calibrate_bundle(
 
 
 def _undo(store: Path | None, bundle: str | None, yes: bool, as_json: bool) -> None:
-    with open_verifier(settings := load_settings(store=store)) as verifier:
+    settings = load_settings(store=store)
+    with open_verifier(settings) as verifier:
         thresholds = verifier.admin.thresholds
         code_id, earlier = thresholds.way_back(bundle)
-        if earlier == (stored := thresholds.stored()[code_id]):
+        stored = thresholds.stored()[code_id]
+        if earlier == stored:
             raise IrisError(f"Nothing to undo: {settings.store} has its bundle's own thresholds")
         change = _noting_stricter(Change(stored, earlier), thresholds.in_effect(code_id, earlier))
         _show(change, as_json)
@@ -111,7 +114,8 @@ def _fit(encoder: "Encoder", samples: "list[Sample]") -> Change:
     with progress_bars() as progress:
         scores = score_set(encoder, samples, progress)
     before = encoder.bundle.manifest.calibration
-    after, notes = calibrate_site(scores, before), []
+    after = calibrate_site(scores, before)
+    notes = []
     if not is_large_enough(scores):
         notes.append(
             "Strangers in this set match more often than the thresholds allow. It is too small"
@@ -146,14 +150,21 @@ def _show(change: Change, as_json: bool) -> None:
     """Under --json it goes beside the question, and standard output keeps to the result."""
     from irislatch.evaluation.accuracy.site_calibration import Cost
 
-    header, rows, scores = ["FMR", "Before", "After", ""], [], change.scores
+    header = ["FMR", "Before", "After", ""]
+    rows = []
+    scores = change.scores
     for rate in SHOWN_RATES:
-        thresholds = change.before.threshold(rate), change.after.threshold(rate)
-        row = [f"{rate:g}" + " (default)" * (rate == DEFAULT_FMR)]
-        row += [f"{each:.4f}" for each in thresholds]
-        row.append("measured" if rate >= change.after.measured_down_to else "extrapolated")
+        before = change.before.threshold(rate)
+        after = change.after.threshold(rate)
+        row = [
+            f"{rate:g} (default)" if rate == DEFAULT_FMR else f"{rate:g}",
+            f"{before:.4f}",
+            f"{after:.4f}",
+            "measured" if rate >= change.after.measured_down_to else "extrapolated",
+        ]
         if scores:
-            old, new = (Cost.of(scores, each) for each in thresholds)
+            old = Cost.of(scores, before)
+            new = Cost.of(scores, after)
             row.append(f"{old.fnmr:.2%} -> {new.fnmr:.2%}")
             row.append(f"{old.false_matches:,} -> {new.false_matches:,}")
         rows.append(row)
@@ -166,10 +177,8 @@ def _show(change: Change, as_json: bool) -> None:
 def _to_json(change: Change, written: Path) -> dict[str, object]:
     from irislatch.evaluation.accuracy.site_calibration import Cost
 
-    before, after = (
-        {f"{rate:g}": calibration.threshold(rate) for rate in SHOWN_RATES}
-        for calibration in (change.before, change.after)
-    )
+    before = {f"{rate:g}": change.before.threshold(rate) for rate in SHOWN_RATES}
+    after = {f"{rate:g}": change.after.threshold(rate) for rate in SHOWN_RATES}
     data: dict[str, object] = {
         "written": str(written),
         "thresholds": after,
@@ -177,9 +186,10 @@ def _to_json(change: Change, written: Path) -> dict[str, object]:
         "measured_down_to": change.after.measured_down_to,
         "notes": change.notes,
     }
-    if scores := change.scores:
+    scores = change.scores
+    if scores:
         data["cost"] = {
-            when: {rate: asdict(Cost.of(scores, each)) for rate, each in thresholds.items()}
-            for when, thresholds in (("before", before), ("after", after))
+            "before": {rate: asdict(Cost.of(scores, each)) for rate, each in before.items()},
+            "after": {rate: asdict(Cost.of(scores, each)) for rate, each in after.items()},
         }
     return data

@@ -37,18 +37,18 @@ def evaluate(
     from irislatch.evaluation.accuracy.training_overlap import training_warning
 
     samples = read_samples(images, split, subject_column)
-    name = load_settings(bundle=bundle).bundle
-    with EncoderWithoutMaskNet(name or "default") if no_mask else open_encoder(bundle) as encoder:
+    name = load_settings(bundle=bundle).bundle or "default"
+    encoder = EncoderWithoutMaskNet(name) if no_mask else open_encoder(bundle)
+    with encoder:
         with spread_over(scheduler) as spread, progress_bars() as progress:
             found = evaluate(encoder, samples, progress, spread)
         lines = [table([images.name, "(95% interval)"], found.rows())]
-        if warning := training_warning(samples):
+        warning = training_warning(samples)
+        if warning:
             lines.append(f"\nWarning: {warning}")
         if found.label_errors:
-            lines += [
-                "\nLikely label errors:",
-                *(f"  {each.message}" for each in found.label_errors),
-            ]
+            lines.append("\nLikely label errors:")
+            lines += [f"  {each.message}" for each in found.label_errors]
         report(as_json, found.to_json() | {"training_warning": warning}, "\n".join(lines))
         if html:
             from irislatch.evaluation.reports.evaluation import write_report
@@ -66,9 +66,8 @@ def compare_methods(
     from irislatch.datasets.manifest import read_manifest
     from irislatch.evaluation.accuracy.comparison import compare_methods
 
-    train, test = (
-        read_manifest(manifest, split, subject_column=subject_column) for split in ("train", "test")
-    )
+    train = read_manifest(manifest, "train", subject_column=subject_column)
+    test = read_manifest(manifest, "test", subject_column=subject_column)
     if train == test:
         raise IrisError(f"{manifest} needs a split column, so that tuning never sees test images")
     with progress_bars() as progress:

@@ -43,7 +43,8 @@ def stress(
     from irislatch.inference.bundle import Bundle
     from irislatch.synthetic.population import CALIBRATED, population
 
-    settings, counts = load_settings(bundle=bundle), _parse_sizes(sizes)
+    settings = load_settings(bundle=bundle)
+    counts = _parse_sizes(sizes)
     chosen = Bundle.load(settings.bundle or "default")
     backend = choose_backend(settings.backend)
     names = [
@@ -70,7 +71,9 @@ def stress(
             on_disk = time_store(scratch_store, stored, chosen, progress)
     budget = sweep.Budget(max_latency, max_fnir, max_fpir)
     rows = [each.row() for each in results]
-    notes = [*sweep.notes(results, backend), *([str(on_disk)] if on_disk else [])]
+    notes = list(sweep.notes(results, backend))
+    if on_disk:
+        notes.append(str(on_disk))
     notes.append(sweep.verdict(results, budget))
     data = {
         "backend": backend,

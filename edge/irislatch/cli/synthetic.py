@@ -79,7 +79,8 @@ def fit(
     from irislatch.evaluation.stress import code_fit
     from irislatch.synthetic.calibrated_codes import CalibratedCodes, CodeModel
 
-    model, samples = check and CodeModel.load(check), read_samples(images, split)
+    model = CodeModel.load(check) if check else None
+    samples = read_samples(images, split)
     with open_encoder(bundle) as encoder, progress_bars() as progress:
         outcomes = outcomes_of(encoder, samples, progress)
         real = score_pairs(samples, outcomes, progress)
@@ -91,7 +92,8 @@ def fit(
     agreement = code_fit.agreement(real, synthetic)
     header = ["", "Real", "Synthetic"]
     rows = [
-        (name.replace("_", " "), *map("{:.4g}".format, both)) for name, both in agreement.items()
+        (name.replace("_", " "), f"{of_real:.4g}", f"{of_synthetic:.4g}")
+        for name, (of_real, of_synthetic) in agreement.items()
     ]
     saved = "" if check else f"\n\nWrote {out}"
     report(as_json, {"model": str(check or out), **agreement}, table(header, rows) + saved)

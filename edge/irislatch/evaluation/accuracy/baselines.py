@@ -15,6 +15,7 @@ from irislatch.core.template import CodeFormat, Template
 
 ROW_STEP = 2  # neighboring rows repeat each other, and matching them all would double the time
 MAX_SHIFT = 16
+LOBE_WEIGHTS = {2: (1, -1), 3: (1, -2, 1)}  # by the number of lobes
 
 
 class Filter(Protocol):
@@ -30,9 +31,8 @@ class Gabor:
     def __call__(self, strip: np.ndarray) -> list[np.ndarray]:
         responses = []
         for width, height, frequency in self.scales:
-            x, y = (
-                np.arange(-round(2.5 * size), round(2.5 * size) + 1) for size in (width, height)
-            )
+            x = _offsets(width)
+            y = _offsets(height)
             envelope = np.exp(-((x / width) ** 2) - (y[:, None] / height) ** 2)
             for wave in (np.cos(frequency * np.pi * x), np.sin(frequency * np.pi * x)):
                 flat = (envelope * wave).sum() / envelope.sum()
@@ -70,8 +70,9 @@ class Ordinal:
     def __call__(self, strip: np.ndarray) -> list[np.ndarray]:
         line = cv2.getGaussianKernel(self.size, self.sigma)
         kernel = np.zeros((self.size, self.size + (self.lobes - 1) * self.distance))
-        for lobe, weight in enumerate({2: (1, -1), 3: (1, -2, 1)}[self.lobes]):
-            kernel[:, lobe * self.distance :][:, : self.size] += weight * line * line.T
+        for lobe, weight in enumerate(LOBE_WEIGHTS[self.lobes]):
+            left = lobe * self.distance
+            kernel[:, left : left + self.size] += weight * line * line.T
         return [_filter_ring(strip, kernel)]
 
 
@@ -97,6 +98,12 @@ def encode_strip(method: Filter, strip: np.ndarray, visible: np.ndarray) -> Temp
     code_id = hashlib.sha256(repr(method).encode()).hexdigest()[:16]
     format = CodeFormat(code_id, code.shape, MAX_SHIFT, full_overlap=0)
     return Template(code, np.broadcast_to(visible[::ROW_STEP], code.shape), format)
+
+
+def _offsets(size: float) -> np.ndarray:
+    """From a kernel's center, out to where its envelope has faded."""
+    reach = round(2.5 * size)
+    return np.arange(-reach, reach + 1)
 
 
 def _filter_ring(strip: np.ndarray, kernel: np.ndarray) -> np.ndarray:

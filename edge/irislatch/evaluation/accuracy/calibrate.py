@@ -14,7 +14,8 @@ RATES = [float(f"1e{power}") for power in range(-15, -1)]
 MIN_PAIRS = 100
 MIN_TAIL_PAIRS = 10
 # Thresholds aim this many times below the rate that they promise.
-UNSEEN_CAMERA, UNSEEN_PEOPLE = 4, 2
+UNSEEN_CAMERA = 4
+UNSEEN_PEOPLE = 2
 
 
 class Tail(NamedTuple):
@@ -57,5 +58,6 @@ def _measured_points(scores: Scores) -> tuple[np.ndarray, np.ndarray]:
             f" and has {scores.impostor_pairs}: use more subjects, or a better trained bundle"
         )
     lowest = lowest_rate(scores)
-    fmr, rates = scores.fmr, np.geomspace(lowest, min(100 * lowest, 0.5), 12)
-    return rates, EDGES[(np.searchsorted(fmr, rates, side="right") - 1).clip(0)]
+    rates = np.geomspace(lowest, min(100 * lowest, 0.5), 12)
+    edges = np.searchsorted(scores.fmr, rates, side="right") - 1
+    return rates, EDGES[edges.clip(0)]

@@ -49,12 +49,11 @@ class Row:
         def rates(*values: float | None) -> str:
             return " / ".join("too few pairs" if rate is None else f"{rate:.2%}" for rate in values)
 
-        ours, theirs = rates(self.frr, self.eer), rates(*self.published_on_iitd or ())
         return [
             self.method,
-            ours,
+            rates(self.frr, self.eer),
             f"{self.d_prime:.1f}" if self.d_prime else "",
-            theirs,
+            rates(*self.published_on_iitd) if self.published_on_iitd else "",
             self.setting,
         ]
 
@@ -66,7 +65,8 @@ def compare_methods(
     eyes = number_by(train, lambda sample: sample.identity)
     tuning = [sample for sample, eye in zip(train, eyes, strict=True) if eye < tuning_eyes]
     encoder = Encoder("paper")
-    tuning_strips, test_strips = (_unwrap_all(encoder, each, progress) for each in (tuning, test))
+    tuning_strips = _unwrap_all(encoder, tuning, progress)
+    test_strips = _unwrap_all(encoder, test, progress)
     for method, grid in GRIDS.items():
         best = max(
             progress.track(grid, description=f"tune {method}"),

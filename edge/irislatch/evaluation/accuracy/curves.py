@@ -43,13 +43,15 @@ class Curves(NamedTuple):
 def resample_subjects(scores: Scores, count: int) -> Iterator[Curves]:
     """A bootstrap over people. Pairs of one person fail together, so they are no fair sample."""
     subjects = number_by(scores.samples, lambda sample: sample.subject)
-    people, tail, measured = subjects.max() + 1, scores.impostor_tail, Curves.of(scores)
+    people = subjects.max() + 1
+    tail = scores.impostor_tail
+    measured = Curves.of(scores)
     usable = np.bincount(np.delete(subjects, list(scores.refusals)), minlength=people)
     genuine_bins = bin_of(scores.genuine["distance"])
     tail_bins = bin_of(tail["distance"])
-    owners, first, second = (
-        subjects[n] for n in (scores.genuine["first"], tail["first"], tail["second"])
-    )
+    owners = subjects[scores.genuine["first"]]
+    first = subjects[tail["first"]]
+    second = subjects[tail["second"]]
     mates = np.bincount(owners[genuine_bins < NEVER], minlength=people)
     own_impostors = usable * (usable - 1) / 2 - mates  # a person's left eye against their right
     # Past the tail, so many pairs count that resampling hardly moves the rate.
@@ -59,14 +61,15 @@ def resample_subjects(scores: Scores, count: int) -> Iterator[Curves]:
         images = draws * usable
         return (images.sum() ** 2 - (images**2).sum()) / 2 + draws @ own_impostors
 
-    compared = scores.impostor_pairs / impostor_pairs(np.ones(people))
+    share_compared = scores.impostor_pairs / impostor_pairs(np.ones(people))
     rng = np.random.default_rng(0)
     for _ in range(count):
         draws = np.bincount(rng.integers(people, size=people), minlength=people)
-        genuine, impostor = draws[owners], impostor_pairs(draws)
+        genuine = draws[owners]
+        impostor = impostor_pairs(draws)
         if genuine.any() and impostor:
             weights = draws[first] * np.where(first == second, 1, draws[second])
-            fmr = _up_to_each_edge(tail_bins, weights) / (compared * impostor)
+            fmr = _up_to_each_edge(tail_bins, weights) / (share_compared * impostor)
             fnmr = 1 - _up_to_each_edge(genuine_bins, genuine) / genuine.sum()
             yield Curves(np.maximum.accumulate(np.where(in_tail, fmr, measured.fmr)), fnmr)
 

@@ -25,8 +25,8 @@ from irislatch.evaluation.accuracy.visits import (
     EyeVisits,
     VisitErrors,
     draws_for_each,
+    simulate_visits,
     visit_errors,
-    visit_often,
 )
 from irislatch.vision.images import read_mask
 
@@ -50,8 +50,10 @@ class Evaluation:
 
     def rows(self) -> list[tuple[str, str]]:
         rows = [("Backend", self.backend), *self.accuracy.rows()]
-        no_visits = ("Error per visit", f"not measured: needs {VISIT_FRAMES} images of an eye")
-        rows += self.per_visit.rows() if self.per_visit else [no_visits]
+        if self.per_visit:
+            rows += self.per_visit.rows()
+        else:
+            rows.append(("Error per visit", f"not measured: needs {VISIT_FRAMES} images of an eye"))
         rows.append(("Good enough to enroll", f"{self.enrollable:.1%}"))
         for share in (0.02, 0.05, 0.1):
             name = f"FNMR at the default, without the {share:.0%} of lowest quality"
@@ -64,10 +66,10 @@ class Evaluation:
     def to_json(self) -> dict[str, object]:
         return asdict(self.accuracy) | {
             "backend": self.backend,
-            "per_visit": self.per_visit and asdict(self.per_visit),
+            "per_visit": asdict(self.per_visit) if self.per_visit else None,
             "enrollable": self.enrollable,
             "error_versus_reject": self.error_versus_reject,
-            "mask_error": self.mask_error and self.mask_error._asdict(),
+            "mask_error": self.mask_error._asdict() if self.mask_error else None,
             "likely_label_errors": [asdict(error) for error in self.label_errors],
             "refused_images": self.refused_images(),
         }
@@ -126,10 +128,12 @@ def encode_set(
 ) -> tuple[list[Encoded], list[EyeVisits]]:
     """Visits are made where an eye is encoded, as the features of a whole set would not fit."""
     groups = _groups(samples)
-    draws = draws_for_each(sum(len(each) >= VISIT_FRAMES for each in groups)) if with_visits else 0
+    enough_for_a_visit = [group for group in groups if len(group) >= VISIT_FRAMES]
+    draws = draws_for_each(len(enough_for_a_visit)) if with_visits else 0
     shards = _shards([samples[index] for index in group] for group in groups)
     results = chain.from_iterable(spread(partial(_encode_shard, encoder, draws), shards))
-    encoded, visits = dict[int, Encoded](), list[EyeVisits]()
+    encoded: dict[int, Encoded] = {}
+    visits: list[EyeVisits] = []
     tracked = progress.track(results, len(groups), description="encode")
     for group, result in zip(groups, tracked, strict=True):
         encoded.update(zip(group, result.images, strict=True))
@@ -139,7 +143,7 @@ def encode_set(
 
 
 def _groups(samples: Sequence[Sample]) -> list[list[int]]:
-    """The indices of each eye's samples, dealt evenly into several groups if they are many."""
+    """The indices of each eye's samples, split evenly into several groups if they are many."""
     by_eye: dict[object, list[int]] = {}
     for index, sample in enumerate(samples):
         by_eye.setdefault(sample.identity, []).append(index)
@@ -165,15 +169,21 @@ def _encode_shard(encoder: Encoder, draws: int, shard: list[list[Sample]]) -> li
 
 
 def _encode_group(encoder: Encoder, draws: int, samples: list[Sample]) -> EncodedGroup:
-    images, captures = zip(*(_encode(encoder, sample) for sample in samples), strict=True)
+    images = []
+    captures = []
+    for sample in samples:
+        encoded, capture = _encode(encoder, sample)
+        images.append(encoded)
+        captures.append(capture)
     if not draws or len(samples) < VISIT_FRAMES:
-        return EncodedGroup(list(images), None)
-    return EncodedGroup(list(images), visit_often(encoder, samples[0].identity, captures, draws))
+        return EncodedGroup(images, None)
+    return EncodedGroup(images, simulate_visits(encoder, samples[0].identity, captures, draws))
 
 
 def _encode(encoder: Encoder, sample: Sample) -> tuple[Encoded, Capture]:
     capture = encoder.best_capture(sample.path, sample.eye)
-    if not isinstance(stages := capture.found, Stages):
+    stages = capture.found
+    if not isinstance(stages, Stages):
         return Encoded(stages), capture
     error = mask_error(stages, read_mask(sample.mask, stages.image.shape)) if sample.mask else None
     can_enroll = not capture.flaw(to_enroll=True)

@@ -54,25 +54,27 @@ class Accuracy:
 
         refused = "".join(f"; {count} {reason}" for reason, count in self.refusals.items())
         default = f"the default threshold, {self.default_threshold:.3f}"
-        return [
+        rows = [
             ("Images", f"{self.images:,} of {self.subjects:,} subjects"),
             ("Refused", f"{sum(self.refusals.values())}{refused}"),
             ("Pairs", f"{self.genuine_pairs:,} genuine, {self.impostor_pairs:,} impostor"),
             ("EER", str(self.eer)),
-            *((f"FNMR at FMR {name}", quoted(name)) for name in RATES),
+        ]
+        rows += [(f"FNMR at FMR {name}", quoted(name)) for name in RATES]
+        rows += [
             ("d-prime", "not defined" if self.d_prime is None else f"{self.d_prime:.2f}"),
             ("Rank-1", f"{self.rank1:.2%}"),
             (f"FNMR at {default}", f"{self.fnmr_at_default:.2%}"),
-            *(
-                (f"FMR at the bundle's threshold for {name}", f"{rate:.1e}")
-                for name, rate in self.fmr_at_threshold.items()
-            ),
-            ("False matches at the default", f"{self.false_matches_at_default:,}"),
         ]
+        for name, rate in self.fmr_at_threshold.items():
+            rows.append((f"FMR at the bundle's threshold for {name}", f"{rate:.1e}"))
+        rows.append(("False matches at the default", f"{self.false_matches_at_default:,}"))
+        return rows
 
 
 def measure_accuracy(scores: Scores, threshold: Callable[[float], float]) -> Accuracy:
-    curves, default_threshold = Curves.of(scores), threshold(DEFAULT_FMR)
+    curves = Curves.of(scores)
+    default_threshold = threshold(DEFAULT_FMR)
 
     def figures(curves: Curves) -> list[float]:
         return [curves.eer(), *map(curves.fnmr_at, RATES.values())]
@@ -118,7 +120,8 @@ def error_versus_reject(
     scores: Scores, qualities: Sequence[float], threshold: float
 ) -> dict[float, float]:
     """The FNMR that is left without a share of the genuine pairs: those with the poorest image."""
-    pairs, quality = scores.genuine, np.array(qualities)
+    pairs = scores.genuine
+    quality = np.array(qualities)
     order = np.minimum(quality[pairs["first"]], quality[pairs["second"]]).argsort(kind="stable")
     failed = pairs["distance"][order] > threshold
     return {share: float(failed[int(share * len(failed)) :].mean()) for share in REJECTED_SHARES}
@@ -132,9 +135,10 @@ def d_prime(scores: Scores) -> float | None:
     """How many of their own spreads the two distributions lie apart, over compared pairs."""
     if not len(scores.compared_mates) or not scores.impostor_pairs:
         return None
-    means, spreads = zip(scores.genuine_moments(), scores.impostor_moments(), strict=True)
-    pooled = math.hypot(*spreads) / math.sqrt(2)
-    return (means[1] - means[0]) / pooled if pooled else None
+    genuine_mean, genuine_spread = scores.genuine_moments()
+    impostor_mean, impostor_spread = scores.impostor_moments()
+    pooled = math.hypot(genuine_spread, impostor_spread) / math.sqrt(2)
+    return (impostor_mean - genuine_mean) / pooled if pooled else None
 
 
 def nearest_mates(scores: Scores) -> np.ndarray:
@@ -148,4 +152,5 @@ def nearest_mates(scores: Scores) -> np.ndarray:
 def _rank1(scores: Scores) -> float:
     """Each image is searched among all the others."""
     mates = nearest_mates(scores)
-    return float(np.mean((mates < scores.nearest_impostor)[~np.isnan(mates)]))
+    has_mate = ~np.isnan(mates)
+    return float(np.mean(mates[has_mate] < scores.nearest_impostor[has_mate]))

@@ -21,8 +21,12 @@ class MaskError(NamedTuple):
 def mask_error(stages: Stages, true_mask: np.ndarray) -> MaskError:
     shape = stages.strip.shape
     truth = unwrap_mask(true_mask, stages.boundaries, shape) > 127
-    found = (cv2.resize(mask, shape[::-1]) > 0.5 for mask in (stages.visible, stages.between_lids))
-    return MaskError(*(float(np.mean(mask != truth)) for mask in found))
+
+    def error_of(mask: np.ndarray) -> float:
+        found = cv2.resize(mask, shape[::-1]) > 0.5
+        return float(np.mean(found != truth))
+
+    return MaskError(error_of(stages.visible), error_of(stages.between_lids))
 
 
 class EncoderWithoutMaskNet(Encoder):

@@ -1,6 +1,6 @@
 """Compare all the pairs of a labeled set, tile by tile."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any, NamedTuple
@@ -18,7 +18,8 @@ EDGES = np.arange(BINS + 1) / BINS  # bin n holds the distances up to EDGES[n]
 NEVER = BINS + 1  # the bin of pairs that cannot be compared, and so never match
 TAIL_PAIRS = 200_000
 PAIR = np.dtype([("first", np.int32), ("second", np.int32), ("distance", np.float64)])
-TILE_ROWS, TILE_COLUMNS = 256, 4096
+TILE_ROWS = 256
+TILE_COLUMNS = 4096
 
 
 @dataclass(frozen=True)
@@ -83,9 +84,7 @@ def score_pairs(
     """
     eyes = number_by(samples, lambda sample: sample.identity)
     probes = probes or outcomes
-    refusals = {
-        n: why for each in (probes, outcomes) for n, why in enumerate(each) if isinstance(why, str)
-    }
+    refusals = _refusals(probes) | _refusals(outcomes)
     usable = np.delete(np.arange(len(samples)), list(refusals))
 
     def side(templates: Sequence[Any], indices: np.ndarray) -> _Side:
@@ -96,12 +95,16 @@ def score_pairs(
         for row in range(0, len(usable), TILE_ROWS)
         for column in range(0, row + 1, TILE_COLUMNS)
     ]
-    tiles = spread(
+    tiles: Iterable[_TileScores] = spread(
         _score_tile, ((side(probes, rows), side(outcomes, columns)) for rows, columns in spans)
     )
-    genuine, tail = [_refused_pairs(eyes, list(refusals))], np.empty(0, PAIR)
-    bins, nearest = np.zeros(NEVER, int), np.full(len(samples), np.inf)
-    for tile in progress.track(tiles, len(spans), description="compare") if progress else tiles:
+    if progress:
+        tiles = progress.track(tiles, len(spans), description="compare")
+    genuine = [_refused_pairs(eyes, list(refusals))]
+    tail = np.empty(0, PAIR)
+    bins = np.zeros(NEVER, int)
+    nearest = np.full(len(samples), np.inf)
+    for tile in tiles:
         genuine.append(tile.genuine)
         bins += tile.impostor_bins
         tail = np.concatenate([tail, tile.impostor_tail])
@@ -109,6 +112,10 @@ def score_pairs(
         np.minimum.at(nearest, tile.indices, tile.nearest_impostor)
     tail = tail[tail["distance"].argsort(kind="stable")]
     return Scores(samples, refusals, np.concatenate(genuine), bins, tail, nearest)
+
+
+def _refusals(outcomes: Sequence[Template | str]) -> dict[int, str]:
+    return {index: each for index, each in enumerate(outcomes) if isinstance(each, str)}
 
 
 def _score_tile(tile: tuple[_Side, _Side]) -> _TileScores:
@@ -138,17 +145,20 @@ def _score_tile(tile: tuple[_Side, _Side]) -> _TileScores:
 
 def _nearest(distances: np.ndarray) -> np.ndarray:
     """The places of the TAIL_PAIRS smallest that are finite, in no order of size."""
-    limit = (
-        np.partition(distances, TAIL_PAIRS)[TAIL_PAIRS] if len(distances) > TAIL_PAIRS else np.inf
-    )
+    limit = np.inf
+    if len(distances) > TAIL_PAIRS:
+        limit = np.partition(distances, TAIL_PAIRS)[TAIL_PAIRS]
     return np.flatnonzero(distances < limit)
 
 
 def _refused_pairs(eyes: np.ndarray, refused: list[int]) -> np.ndarray:
     failed = set(refused)
-    groups = (np.flatnonzero(eyes == eye).tolist() for eye in np.unique(eyes[refused]))
-    pairs = (pair for group in groups for pair in combinations(group, 2))
-    return np.array([(*pair, np.inf) for pair in pairs if failed.intersection(pair)], PAIR)
+    pairs = []
+    for eye in np.unique(eyes[refused]):
+        for first, second in combinations(np.flatnonzero(eyes == eye).tolist(), 2):
+            if first in failed or second in failed:
+                pairs.append((first, second, np.inf))
+    return np.array(pairs, PAIR)
 
 
 def bin_of(distances: np.ndarray) -> np.ndarray:

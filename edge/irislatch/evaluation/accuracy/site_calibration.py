@@ -42,7 +42,8 @@ class Cost:
 
 def calibrate_site(scores: Scores, current: Calibration) -> Calibration:
     """A large set gets its own curve. A small one can only shut out strangers that it saw match."""
-    if suspects := likely_label_errors(scores, current.threshold(SUSPECT_FMR)):
+    suspects = likely_label_errors(scores, current.threshold(SUSPECT_FMR))
+    if suspects:
         raise IrisError(
             f"Correct the labels first, as they would spoil the fit: {suspects[0].message}."
             f" `irislatch evaluate` lists all {len(suspects)}. If the labels are right, strangers"
@@ -65,7 +66,8 @@ def is_large_enough(scores: Scores) -> bool:
 
 def _step_needed(scores: Scores, rate: float, threshold: float) -> float:
     """How far a threshold must fall to keep its promise here; 0 if chance explains the matches."""
-    tail, promised = scores.impostor_tail, rate * scores.impostor_pairs
+    tail = scores.impostor_tail
+    promised = rate * scores.impostor_pairs
     eyes = {
         frozenset((scores.samples[first].identity, scores.samples[second].identity))
         for first, second, _ in tail[tail["distance"] <= threshold].tolist()
@@ -85,7 +87,8 @@ def _chance_of_at_least(count: int, mean: float) -> float:
 def _too_small(scores: Scores, threshold: float) -> str:
     eyes = len({sample.identity for sample in scores.samples})
     finding = "No stranger in it matches at the default threshold"
-    if matches := false_matches(scores, threshold):
+    matches = false_matches(scores, threshold)
+    if matches:
         finding = (
             f"Strangers match at the default threshold in {matches:,} of its pairs, which chance"
             " could explain: `irislatch evaluate --html` shows the pictures"

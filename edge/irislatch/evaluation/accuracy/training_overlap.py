@@ -9,8 +9,9 @@ EFFECT = "If this bundle was trained or calibrated on them, new people will fare
 
 def training_warning(samples: Sequence[Sample]) -> str | None:
     """Why figures from these images may be too good, if they may."""
-    if training := sum(sample.split == "train" for sample in samples):
-        return f"{training:,} of the {len(samples):,} images are training rows. {EFFECT}"
+    training = [sample for sample in samples if sample.split == "train"]
+    if training:
+        return f"{len(training):,} of the {len(samples):,} images are training rows. {EFFECT}"
     if any(sample.split != "test" for sample in samples):
         return (
             f"The images have no split, so training on this set uses all of them. {EFFECT}"

@@ -20,7 +20,8 @@ from irislatch.matching.pair import compare
 
 TRIED_FRAMES = 2
 VISIT_FRAMES = KEPT_FRAMES + TRIED_FRAMES
-MAX_DRAWS, ENOUGH_VISITS = 100, 10_000  # for one eye, and for a whole set
+MAX_DRAWS = 100  # for one eye
+ENOUGH_VISITS = 10_000  # for a whole set
 STRANGERS = 256  # eyes that try one another's IDs; all against all would take quadratic time
 
 
@@ -60,27 +61,32 @@ def draws_for_each(eyes: int) -> int:
     return min(MAX_DRAWS, math.ceil(ENOUGH_VISITS / max(eyes, 1)))
 
 
-def visit_often(
+def simulate_visits(
     encoder: Encoder, identity: tuple[str, Eye], captures: Sequence[Capture], draws: int
 ) -> EyeVisits:
     """Visits made of different draws from one eye's captures, the same ones on every run."""
     probes = list(map(Probe, captures))
     rng = np.random.default_rng(list("".join(identity).encode()))
-    orders = (rng.permutation(len(probes))[:VISIT_FRAMES].tolist() for _ in range(draws))
-    distinct = dict.fromkeys((*sorted(each[:KEPT_FRAMES]), *each[KEPT_FRAMES:]) for each in orders)
-    visits = [visit(encoder, [probes[index] for index in order]) for order in distinct]
+    orders = []
+    for _ in range(draws):
+        drawn = rng.permutation(len(probes))[:VISIT_FRAMES].tolist()
+        order = sorted(drawn[:KEPT_FRAMES]) + drawn[KEPT_FRAMES:]
+        if order not in orders:
+            orders.append(order)
+    visits = [visit(encoder, [probes[index] for index in order]) for order in orders]
     return EyeVisits(
         identity,
         visits=len(visits),
-        failed=sum(not passes(encoder, each) for each in visits),
-        not_enrolled=sum(not each.enrolled for each in visits),
+        failed=len([each for each in visits if not passes(encoder, each)]),
+        not_enrolled=len([each for each in visits if not each.enrolled]),
         example=max(visits, key=lambda each: (len(each.enrolled), len(each.tried))),
     )
 
 
 def visit(encoder: Encoder, frames: Sequence[Probe]) -> Visit:
     """The first frames are for the enrollment, and the others for the attempt."""
-    enrolled, later = _enrolled(encoder, frames[:KEPT_FRAMES]), frames[KEPT_FRAMES:]
+    enrolled = _enrolled(encoder, frames[:KEPT_FRAMES])
+    later = frames[KEPT_FRAMES:]
     tried = [with_earlier(probe, later[:index]) for index, probe in enumerate(later)]
     return Visit(
         list(dict.fromkeys(probe.template(encoder) for probe in enrolled)),
@@ -100,17 +106,22 @@ def threshold(encoder: Encoder, visit: Visit) -> float:
 def visit_errors(encoder: Encoder, eyes: Sequence[EyeVisits]) -> VisitErrors | None:
     if not eyes:
         return None
-    visits, failed = sum(eye.visits for eye in eyes), sum(eye.failed for eye in eyes)
-    blocks = (eyes[start : start + STRANGERS] for start in range(0, len(eyes), STRANGERS))
-    tried, passed = np.sum([_strangers(encoder, block) for block in blocks], axis=0).tolist()
+    visits = sum(eye.visits for eye in eyes)
+    failed = sum(eye.failed for eye in eyes)
+    stranger_visits = 0
+    strangers_passed = 0
+    for start in range(0, len(eyes), STRANGERS):
+        tried, passed = _strangers(encoder, eyes[start : start + STRANGERS])
+        stranger_visits += tried
+        strangers_passed += passed
     return VisitErrors(
         error=failed / visits,
         eyes=len({eye.identity for eye in eyes}),
         visits=visits,
         failed=failed,
         not_enrolled=sum(eye.not_enrolled for eye in eyes),
-        stranger_visits=tried,
-        strangers_passed=passed,
+        stranger_visits=stranger_visits,
+        strangers_passed=strangers_passed,
     )
 
 
@@ -126,17 +137,21 @@ def _enrolled(encoder: Encoder, frames: Sequence[Probe]) -> list[Probe]:
 
 def _strangers(encoder: Encoder, eyes: Sequence[EyeVisits]) -> tuple[int, int]:
     """Each eye tries the ID of every other. Returns the counts of visits, and of passes."""
-    gallery, owners, limits = Gallery(threads=1), list[int](), list[float]()
+    gallery = Gallery(threads=1)
+    owners: list[int] = []  # for each template in the gallery
+    limits: list[float] = []
     for number, eye in enumerate(eyes):
         for template in eye.example.enrolled:
             gallery.add(number, template)
             owners.append(number)
             limits.append(threshold(encoder, eye.example))
-    tried = passed = 0
+    tried = 0
+    passed = 0
     for eye in eyes:
         strangers = {owner for owner in owners if eyes[owner].identity != eye.identity}
         if strangers and eye.example.tried:
             nearest = np.min([gallery.distances(each) for each in eye.example.tried], axis=0)
             tried += len(strangers)
-            passed += len(strangers.intersection(np.compress(nearest <= limits, owners).tolist()))
+            matched = np.compress(nearest <= limits, owners).tolist()
+            passed += len(strangers.intersection(matched))
     return tried, passed

@@ -7,14 +7,20 @@ from PIL import Image, ImageDraw, ImageFont
 from irislatch.encoding.stages import Stages
 from irislatch.vision.unwrap import points_between
 
-GREEN, RED, GRAY, PAPER = (60, 220, 130), (225, 70, 70), (70, 90, 125), (22, 25, 31)
-WIDTH, GAP, CAPTION = 512, 14, 26
+GREEN = (60, 220, 130)
+RED = (225, 70, 70)
+GRAY = (70, 90, 125)
+BACKGROUND = (22, 25, 31)
+WIDTH = 512
+GAP = 14
+CAPTION = 26
 SUBPIXEL_BITS = 4
 
 
 def draw_stages(stages: Stages) -> dict[str, Image.Image]:
     """One picture for each stage, in order, by name."""
-    frame, scale = _to_width(stages.image), WIDTH / stages.image.shape[1]
+    frame = _to_width(stages.image)
+    scale = WIDTH / stages.image.shape[1]
     located = _in_color(np.asarray(frame))
     outlines = scale * np.dstack(points_between(stages.boundaries, np.eye(2, dtype=np.float32), 96))
     points = (outlines * 2**SUBPIXEL_BITS).round().astype(np.int32)
@@ -22,16 +28,15 @@ def draw_stages(stages: Stages) -> dict[str, Image.Image]:
     strip = _in_color(cv2.normalize(stages.strip, stages.strip.copy(), 0, 255, cv2.NORM_MINMAX))
     hidden = cv2.resize(stages.visible, stages.strip.shape[::-1])[..., None] < 0.5
     features = np.vstack(list(stages.features))
-    code, mask = (
-        np.vstack(list(bits))[..., None] for bits in (stages.template.code, stages.template.mask)
-    )
+    code = np.vstack(list(stages.template.code))[..., None]
+    mask = np.vstack(list(stages.template.mask))[..., None]
     pictures = {
         "frame": np.asarray(frame),
         "located": located,
         "unwrapped": strip,
         "masked": np.where(hidden, (strip + np.array(RED)) / 2, strip),
         "features": 127.5 * (1 + np.tanh(features / (2 * features.std()))),
-        "code": np.where(mask, 255 * code, GRAY),
+        "code": np.where(mask, np.where(code, 255, 0), GRAY),
     }
     return {name: _to_width(picture) for name, picture in pictures.items()}
 
@@ -41,8 +46,9 @@ def contact_sheet(pictures: dict[str, Image.Image]) -> Image.Image:
     named = list(pictures.items())
     rows = [named[first : first + 2] for first in range(0, len(named), 2)]
     heights = [CAPTION + max(picture.height for _, picture in row) + GAP for row in rows]
-    sheet = Image.new("RGB", (2 * WIDTH + 3 * GAP, sum(heights) + GAP // 2), PAPER)
-    draw, top = ImageDraw.Draw(sheet), GAP // 2
+    sheet = Image.new("RGB", (2 * WIDTH + 3 * GAP, sum(heights) + GAP // 2), BACKGROUND)
+    draw = ImageDraw.Draw(sheet)
+    top = GAP // 2
     for row, height in zip(rows, heights, strict=True):
         for column, (name, picture) in enumerate(row):
             left = GAP + column * (WIDTH + GAP)

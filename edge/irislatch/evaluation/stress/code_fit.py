@@ -19,10 +19,12 @@ from irislatch.vision.maps import shrink
 
 MIN_EYES = 20  # fewer would leave their own outlines in the averages
 MAX_TEMPLATES = 2000  # for the statistics of the bits
-TAIL_RATE, TAIL_PAIRS = 1e-4, 30
-KNOBS = {"twinning": 0.5, "bias": 0.12, "kinship": 0.2, "noise": 0.6, "noise_spread": 0.35}
+TAIL_RATE = 1e-4
+TAIL_PAIRS = 30
+FIRST_GUESS = {"twinning": 0.5, "bias": 0.12, "kinship": 0.2, "noise": 0.6, "noise_spread": 0.35}
 EYES = 1500  # simulated
 ROUNDS = 5
+NUDGE = 0.04  # to each parameter, to measure its effect
 
 
 class Summary(NamedTuple):
@@ -35,7 +37,9 @@ class Summary(NamedTuple):
     @classmethod
     def of(cls, scores: Scores, rate: float) -> "Summary":
         tail = EDGES[np.searchsorted(scores.fmr, rate)]
-        return cls(*scores.genuine_moments(), *scores.impostor_moments(), float(tail))
+        genuine_mean, genuine_spread = scores.genuine_moments()
+        impostor_mean, impostor_spread = scores.impostor_moments()
+        return cls(genuine_mean, genuine_spread, impostor_mean, impostor_spread, float(tail))
 
 
 def tail_rate(scores: Scores) -> float:
@@ -44,45 +48,51 @@ def tail_rate(scores: Scores) -> float:
 
 def simulate(codes: Population, eyes: int, samples: int = 2) -> Scores:
     names = [Sample(Path(), str(eye), "left") for _ in range(samples) for eye in range(eyes)]
-    return score_pairs(names, [t for n in range(samples) for t in templates(codes, range(eyes), n)])
+    made: list[Template] = []
+    for sample in range(samples):
+        made += templates(codes, range(eyes), sample)
+    return score_pairs(names, made)
 
 
 def agreement(real: Scores, synthetic: Scores) -> dict[str, tuple[float, float]]:
     """Each figure, of the real and of the synthetic scores."""
     _require_enough(real)
     rate = tail_rate(real)
-    summaries = Summary.of(real, rate), Summary.of(synthetic, rate)
+    of_real = Summary.of(real, rate)._asdict()
+    of_synthetic = Summary.of(synthetic, rate)._asdict()
     at_real_tail = float(synthetic.fmr[np.searchsorted(real.fmr, rate)])
-    figures = dict(zip(Summary._fields, zip(*summaries, strict=True), strict=True))
+    figures = {name: (of_real[name], of_synthetic[name]) for name in Summary._fields}
     return figures | {"rate_at_the_real_tail": (rate, at_real_tail)}
 
 
 def fit_codes(scores: Scores, outcomes: Sequence[Template | str], progress: Progress) -> CodeModel:
-    """The bits give most numbers. Newton's method sets the rest, from the guesses in KNOBS."""
+    """The bits give most numbers. Newton's method sets the rest, from FIRST_GUESS."""
     _require_enough(scores)
     usable = [each for each in outcomes if isinstance(each, Template)]
     some = usable[:: len(usable) // MAX_TEMPLATES + 1]
     model = CodeModel.model_validate(
-        {**_bit_statistics(some), **KNOBS, "rotation": _rotation(scores, outcomes)}
+        {**_bit_statistics(some), **FIRST_GUESS, "rotation": _rotation(scores, outcomes)}
     )
-
-    def with_knobs(knobs: np.ndarray) -> CodeModel:
-        return model.model_copy(update=dict(zip(KNOBS, knobs.round(4).tolist(), strict=True)))
-
-    def errors(knobs: np.ndarray) -> np.ndarray:
-        made = Summary.of(simulate(CalibratedCodes(with_knobs(knobs)), EYES), tail_rate(scores))
-        return np.subtract(made, real) / tolerances
-
     real = Summary.of(scores, tail_rate(scores))
     tolerances = np.array([0.01, real.genuine_spread / 10, 0.01, real.impostor_spread / 10, 0.004])
-    knobs = np.array(list(KNOBS.values()))
+
+    def model_with(parameters: np.ndarray) -> CodeModel:
+        named = dict(zip(FIRST_GUESS, parameters.round(4).tolist(), strict=True))
+        return model.model_copy(update=named)
+
+    def errors(parameters: np.ndarray) -> np.ndarray:
+        simulated = simulate(CalibratedCodes(model_with(parameters)), EYES)
+        return np.subtract(Summary.of(simulated, tail_rate(scores)), real) / tolerances
+
+    parameters = np.array(list(FIRST_GUESS.values()))
     for turn in progress.track(range(ROUNDS), description="fit"):
-        now = errors(knobs)
+        now = errors(parameters)
         if turn % 2 == 0:
-            slopes = np.array([(errors(knobs + 0.04 * one) - now) / 0.04 for one in np.eye(5)]).T
+            nudged = [errors(parameters + NUDGE * one) for one in np.eye(len(parameters))]
+            slopes = ((np.array(nudged) - now) / NUDGE).T
         step = np.linalg.lstsq(slopes, now, rcond=None)[0].clip(-0.25, 0.25)
-        knobs = (knobs - step).clip(0.02, [0.95, 0.9, 0.9, 9, 2])
-    return with_knobs(knobs)
+        parameters = (parameters - step).clip(0.02, [0.95, 0.9, 0.9, 9, 2])
+    return model_with(parameters)
 
 
 def _require_enough(scores: Scores) -> None:
@@ -94,16 +104,18 @@ def _require_enough(scores: Scores) -> None:
 
 
 def _bit_statistics(real: list[Template]) -> dict[str, object]:
-    code, mask = np.array([t.code for t in real]), np.array([t.mask for t in real])
+    code = np.array([t.code for t in real])
+    mask = np.array([t.mask for t in real])
     visibility = shrink(mask.mean((0, 1)), (4, SECTORS))
-    firm, normal = min(float(np.quantile(visibility, 0.95)), 0.999), NormalDist()
+    unoccluded = min(float(np.quantile(visibility, 0.95)), 0.999)
+    normal = NormalDist()
     steps = [normal.cdf(spreads) for spreads in np.linspace(-3, 3, 13)]
-    open_shares = np.quantile(mask.mean((1, 2, 3)), steps) / firm
+    open_shares = np.quantile(mask.mean((1, 2, 3)), steps) / unoccluded
     return {
         "code": real[0].format,
         "column_taps": _taps(code, mask),
         "row_taps": _taps(code.swapaxes(2, 3), mask.swapaxes(2, 3)),
-        "fragile_band": round(normal.inv_cdf(1 - firm / 2), 3),
+        "fragile_band": round(normal.inv_cdf(1 - unoccluded / 2), 3),
         "visibility": visibility.round(2).tolist(),
         "open_shares": open_shares.clip(0, 1).round(3).tolist(),
     }
@@ -113,7 +125,8 @@ def _taps(code: np.ndarray, mask: np.ndarray) -> list[float]:
     """The filter whose output's signs are as alike along the last axis as these bits are."""
     alike = np.zeros(4 * REACH)
     for lag in range(min(2 * REACH, code.shape[-1])):
-        near, far = np.s_[..., : code.shape[-1] - lag], np.s_[..., lag:]
+        near = np.s_[..., : code.shape[-1] - lag]
+        far = np.s_[..., lag:]
         seen = mask[near] | mask[far]  # fragile bits count too, but not what a lid hides
         alike[lag] = 2 * np.mean(code[near] == code[far], where=seen) - 1
     spectrum = np.fft.hfft(np.sin(np.pi / 2 * alike))
@@ -122,9 +135,8 @@ def _taps(code: np.ndarray, mask: np.ndarray) -> list[float]:
 
 def _rotation(scores: Scores, outcomes: Sequence[Template | str]) -> float:
     usable = {n: each for n, each in enumerate(outcomes) if isinstance(each, Template)}
-    turns = [
-        np.argmin(distances_by_shift(usable[first], usable[second]))
-        - usable[first].format.max_shift
-        for first, second, _ in scores.compared_mates[:MAX_TEMPLATES].tolist()
-    ]
+    turns = []
+    for first, second, _ in scores.compared_mates[:MAX_TEMPLATES].tolist():
+        by_shift = distances_by_shift(usable[first], usable[second])
+        turns.append(np.argmin(by_shift) - usable[first].format.max_shift)
     return round(float(np.sqrt(np.mean(np.square(turns)) / 2)), 2)

@@ -14,7 +14,8 @@ from irislatch.evaluation.stress.scenario import Scenario
 from irislatch.matching.gallery import Gallery
 from irislatch.synthetic.population import CHUNK
 
-TIMED_SEARCHES, TIMED_SECONDS = 200, 3
+TIMED_SEARCHES = 200
+TIMED_SECONDS = 3
 CGROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
@@ -33,17 +34,18 @@ def measure_cost(scenario: Scenario, progress: Progress) -> Cost:
 
 
 def _fill_and_time(gallery: Gallery, scenario: Scenario, progress: Progress) -> Cost:
-    process, shards = psutil.Process(), scenario.shards(CHUNK)
+    process = psutil.Process()
+    shards = scenario.shards(CHUNK)
     before = process.memory_info().rss
     made = on_all_cores(lambda people: list(scenario.enrolled(people)), shards)
     for parts in progress.track(made, len(shards), description=f"fill {scenario.size:,}"):
         for keys, packed in parts:
             gallery.extend(keys, packed, scenario.codes.format)
-    probes = [probe for _, probe in scenario.mates()[:: scenario.probes // TIMED_SEARCHES + 1]]
+    step = scenario.probes // TIMED_SEARCHES + 1
+    probes = [probe for _, probe in scenario.mates()[::step]]
     gallery.search(probes[0], top=2, within=scenario.threshold)
-    grown = max(
-        process.memory_info().rss - before, len(gallery) * scenario.codes.format.packed_bytes
-    )
+    of_the_templates = len(gallery) * scenario.codes.format.packed_bytes
+    grown = max(process.memory_info().rss - before, of_the_templates)
 
     seconds: list[float] = []
     while len(seconds) < TIMED_SEARCHES and (len(seconds) < 20 or sum(seconds) < TIMED_SECONDS):
@@ -55,12 +57,14 @@ def _fill_and_time(gallery: Gallery, scenario: Scenario, progress: Progress) -> 
 
 
 def free_memory() -> int:
+    available = psutil.virtual_memory().available
     limit = CGROUP_LIMIT.read_text().strip() if CGROUP_LIMIT.exists() else "max"
-    return min(psutil.virtual_memory().available, int(limit) if limit.isdigit() else 2**63)
+    return min(available, int(limit)) if limit.isdigit() else available
 
 
 def require_memory(scenario: Scenario) -> None:
-    if scenario.bytes_needed > (free := free_memory()):
+    free = free_memory()
+    if scenario.bytes_needed > free:
         raise IrisError(
             f"{scenario.size:,} people need {scenario.bytes_needed / 1e9:,.1f} GB of memory, and"
             f" {free / 1e9:.1f} GB is free. With --scheduler, error rates need no such memory"

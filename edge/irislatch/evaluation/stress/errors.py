@@ -1,7 +1,6 @@
 """How often a search of a synthetic gallery goes wrong."""
 
 import math
-import operator
 from dataclasses import dataclass
 from functools import partial
 
@@ -39,39 +38,60 @@ def impostor_tail(codes: Population) -> tuple[Tail, Calibration]:
 
 
 def measure_errors(scenario: Scenario, tail: Tail, progress: Progress, spread: Spread) -> Errors:
-    """Shard by shard, so that neither memory nor the number of machines changes the result."""
-    shards = scenario.shards(SHARD)
-    nearest = [list[Candidate]() for _ in range(2 * scenario.probes)]
-    searched = spread(partial(_search_shard, scenario), shards)
-    for part in progress.track(searched, len(shards), description=f"search {scenario.size:,}"):
-        for best, more in zip(nearest, part, strict=True):
-            best[:] = sorted(best + more, key=lambda candidate: candidate.distance)[:2]
+    nearest = _two_nearest(scenario, progress, spread)
+    of_mates = nearest[: scenario.probes]
+    of_strangers = nearest[scenario.probes :]
 
-    people = [[person] for person, _ in scenario.mates()]
-    first = [[each.key for each in best[:1]] for best in nearest]
-    answers = [identified(best, scenario.threshold) for best in nearest]
-    false_positives = sum(len(answer) == 1 for answer in answers[len(people) :])
+    ranked_first = 0
+    missed = 0
+    for (person, _), candidates in zip(scenario.mates(), of_mates, strict=True):
+        if candidates and candidates[0].key == person:
+            ranked_first += 1
+        if identified(candidates, scenario.threshold) != [person]:
+            missed += 1
+    false_positives = 0
+    for candidates in of_strangers:
+        if len(identified(candidates, scenario.threshold)) == 1:
+            false_positives += 1
+
     expected = -math.expm1(-scenario.templates * tail.rate_at(scenario.threshold))
     is_measured = false_positives >= MIN_ERRORS
     return Errors(
         threshold=scenario.threshold,
-        rank1=sum(map(operator.eq, first, people)) / len(people),
-        fnir=sum(map(operator.ne, answers, people)) / len(people),
+        rank1=ranked_first / scenario.probes,
+        fnir=missed / scenario.probes,
         fpir=false_positives / scenario.probes if is_measured else expected,
         fpir_extrapolated=not is_measured,
         false_positives=false_positives,
     )
 
 
-def _search_shard(scenario: Scenario, people: range) -> list[list[Candidate]]:
-    scenario.fill(gallery := Gallery(threads=1), people)
+def _two_nearest(scenario: Scenario, progress: Progress, spread: Spread) -> list[list[Candidate]]:
+    """For each mate, and then for each stranger.
 
-    def reach(person: int, probe: Template) -> float:
+    Shard by shard, so that neither memory nor the number of machines changes the result.
+    """
+    shards = scenario.shards(SHARD)
+    nearest: list[list[Candidate]] = [[] for _ in range(2 * scenario.probes)]
+    searched = spread(partial(_search_shard, scenario), shards)
+    for found in progress.track(searched, len(shards), description=f"search {scenario.size:,}"):
+        nearest = [
+            sorted(so_far + more, key=lambda candidate: candidate.distance)[:2]
+            for so_far, more in zip(nearest, found, strict=True)
+        ]
+    return nearest
+
+
+def _search_shard(scenario: Scenario, people: range) -> list[list[Candidate]]:
+    gallery = Gallery(threads=1)
+    scenario.fill(gallery, people)
+
+    def distance_to_search(person: int, probe: Template) -> float:
         """Rank-1 must see every stranger who is nearer than the mate, however far that is."""
         eyes, samples = np.divmod(np.arange(scenario.per_person), scenario.templates_per_eye)
         own = templates(scenario.codes, person * scenario.eyes + eyes, samples)
         return max(scenario.threshold, min(compare(probe, each).distance for each in own))
 
-    probes = [(probe, reach(person, probe)) for person, probe in scenario.mates()]
+    probes = [(probe, distance_to_search(person, probe)) for person, probe in scenario.mates()]
     probes += [(probe, scenario.threshold) for probe in scenario.strangers()]
     return [gallery.search(probe, top=2, within=within) for probe, within in probes]

@@ -22,7 +22,7 @@ PUBLISHED = {  # tau, in environments A to D
     "Burrows-Wheeler": (0.650, 0.637, 0.588, 0.583),
     "Block k-means": (0.675, 0.651, 0.593, 0.568),
 }
-REACHES = (0.30, 0.33, 0.36)
+SEARCH_DISTANCES = (0.30, 0.33, 0.36)
 LEVELS = 129  # of affinity
 
 
@@ -37,54 +37,75 @@ class IndexResult:
 
     def row(self) -> list[str]:
         figures = self.hit_rate, self.penetration, self.tau, self.published_tau
-        return [self.environment, self.method, *("" if x is None else f"{x:.3f}" for x in figures)]
+        cells = ["" if figure is None else f"{figure:.3f}" for figure in figures]
+        return [self.environment, self.method, *cells]
 
 
 def compare_indexes(subjects: int, probes: int, seed: int, name: str) -> list[IndexResult]:
     """Each method at the setting, of how much it proposes, that gives it the best tau."""
     codes = PaperCodes(ENVIRONMENTS[name], seed)
-    asking = np.unique(np.arange(probes) * subjects // probes)
+    probed = np.unique(np.arange(probes) * subjects // probes)
     eyes, samples = np.divmod(np.arange(subjects * ENROLLED_SAMPLES), ENROLLED_SAMPLES)
     gallery = templates(codes, eyes, samples)
-    queries = templates(codes, asking, ENROLLED_SAMPLES)
+    queries = templates(codes, probed, ENROLLED_SAMPLES)
 
     def result(method: str, hits: np.ndarray, penetrations: np.ndarray) -> IndexResult:
         taus = np.sqrt(hits * (1 - penetrations).clip(0))
         best = taus.argmax()
         published = dict(zip(ENVIRONMENTS, PUBLISHED.get(method, ()), strict=False))
-        hit_rate, penetration, tau = (float(each[best]) for each in (hits, penetrations, taus))
-        return IndexResult(name, method, hit_rate, penetration, tau, published.get(name))
+        return IndexResult(
+            environment=name,
+            method=method,
+            hit_rate=float(hits[best]),
+            penetration=float(penetrations[best]),
+            tau=float(taus[best]),
+            published_tau=published.get(name),
+        )
 
-    bits, asked, results = _bits(gallery), _bits(queries), []
+    gallery_bits = _bits(gallery)
+    query_bits = _bits(queries)
+    results = []
     for method, build in INDEXES.items():
-        index, mates, everyone = build(bits), np.zeros(LEVELS), np.zeros(LEVELS)
-        for subject, probe in zip(asking, asked, strict=True):
+        index = build(gallery_bits)
+        mates = np.zeros(LEVELS)
+        everyone = np.zeros(LEVELS)
+        for subject, probe in zip(probed, query_bits, strict=True):
             affinity = index.affinity(probe)
             mates[affinity[eyes == subject].max()] += 1
             everyone += np.bincount(affinity, minlength=LEVELS)
-        shares = (each[::-1].cumsum() / each.sum() for each in (mates, everyone))
-        results.append(result(method, *shares))
-    blind = np.linspace(0, 1, 101)
-    return [
-        *results,
-        result("irislatch", *_our_search(gallery, queries, asking)),
-        result("Chance", 1 - (1 - blind) ** ENROLLED_SAMPLES, blind),
-    ]
+        results.append(result(method, _shares_from_the_top(mates), _shares_from_the_top(everyone)))
+
+    hits, penetrations = _our_search(gallery, queries, probed)
+    results.append(result("irislatch", hits, penetrations))
+    at_random = np.linspace(0, 1, 101)
+    results.append(result("Chance", 1 - (1 - at_random) ** ENROLLED_SAMPLES, at_random))
+    return results
 
 
-def _our_search(gallery: list[Template], probes: list[Template], asking: np.ndarray) -> np.ndarray:
-    """For each reach, the hit rate and the share of the gallery that gets a full comparison."""
+def _shares_from_the_top(counts: np.ndarray) -> np.ndarray:
+    """The share in the highest level of affinity, in the two highest, and so on."""
+    return counts[::-1].cumsum() / counts.sum()
+
+
+def _our_search(
+    gallery: list[Template], probes: list[Template], probed: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each distance, the hit rate and the share of the gallery that gets a full comparison."""
     blocks = Blocks(gallery[0].format, threads=1)
     blocks.append(b"".join(template.packed for template in gallery))
-    figures = []
-    for within in filter(lambda reach: len(first_pass(reach).single), REACHES):
-        lists = [blocks.shortlist(probe, within)[0] for probe in probes]
+    hit_rates = []
+    penetrations = []
+    for within in SEARCH_DISTANCES:
+        if not len(first_pass(within).single):
+            continue  # too far for a first pass
+        shortlists = [blocks.shortlist(probe, within)[0] for probe in probes]
         hits = [
             subject in slots // ENROLLED_SAMPLES
-            for subject, slots in zip(asking, lists, strict=True)
+            for subject, slots in zip(probed, shortlists, strict=True)
         ]
-        figures.append([np.mean(hits), np.mean(list(map(len, lists))) / len(gallery)])
-    return np.array(figures).T.clip(0, 1)
+        hit_rates.append(np.mean(hits))
+        penetrations.append(np.mean([len(slots) for slots in shortlists]) / len(gallery))
+    return np.array(hit_rates), np.clip(penetrations, 0, 1)
 
 
 def _bits(codes: list[Template]) -> np.ndarray:

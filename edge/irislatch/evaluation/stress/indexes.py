@@ -11,12 +11,15 @@ import numpy as np
 class BeaconSearch:
     """Hao, Daugman and Zieliński: count the groups of bits that are equal in both codes."""
 
-    GROUPS, GROUP_BITS, MAX_SHIFT = 128, 10, 3
+    GROUPS = 128
+    GROUP_BITS = 10
+    MAX_SHIFT = 3
 
     def __init__(self, gallery: np.ndarray) -> None:
         chosen = np.random.default_rng(0).permutation(gallery[0].size)
         self._groups = chosen[: self.GROUPS * self.GROUP_BITS].reshape(self.GROUPS, -1)
-        self._size, beacons = len(gallery), self._beacons(gallery).ravel()
+        self._size = len(gallery)
+        beacons = self._beacons(gallery).ravel()
         members = beacons.argsort(kind="stable") // self.GROUPS
         sizes = np.bincount(beacons, minlength=self.GROUPS << self.GROUP_BITS)
         self._buckets = np.split(members, sizes.cumsum())
@@ -24,10 +27,11 @@ class BeaconSearch:
     def affinity(self, probe: np.ndarray) -> np.ndarray:
         shifts = range(-self.MAX_SHIFT, self.MAX_SHIFT + 1)
         turned = self._beacons(np.array([np.roll(probe, shift, -1) for shift in shifts]))
-        hits = (
-            np.concatenate([self._buckets[beacon] for beacon in each]) for each in turned.tolist()
-        )
-        return np.max([np.bincount(each, minlength=self._size) for each in hits], axis=0)
+        counts = []
+        for beacons in turned.tolist():
+            hits = np.concatenate([self._buckets[beacon] for beacon in beacons])
+            counts.append(np.bincount(hits, minlength=self._size))
+        return np.max(counts, axis=0)
 
     def _beacons(self, codes: np.ndarray) -> np.ndarray:
         bits = codes.reshape(len(codes), -1)[:, self._groups]
@@ -41,7 +45,9 @@ class BurrowsWheelerIndex:
     The transform serves only to locate patterns, and a sliding window finds the very same places.
     """
 
-    PATTERN_BITS, STRIPS, TRAINING = 4, 8, 2000
+    PATTERN_BITS = 4
+    STRIPS = 8
+    TRAINING = 2000
 
     def __init__(self, gallery: np.ndarray) -> None:
         training = self.patterns(gallery[: self.TRAINING])
@@ -66,7 +72,8 @@ class BurrowsWheelerIndex:
 class BlockClusters:
     """Mukherjee and Ross: k-means on the mean of each block of the code."""
 
-    BLOCKS, CLUSTERS = (4, 16), 30
+    BLOCKS = (4, 16)
+    CLUSTERS = 30
 
     def __init__(self, gallery: np.ndarray) -> None:
         cv2.setRNGSeed(0)
@@ -80,7 +87,8 @@ class BlockClusters:
         return _ranks(((self._centers - self._means(probe[None])) ** 2).sum(1))[self._labels]
 
     def _means(self, codes: np.ndarray) -> np.ndarray:
-        (down, across), (count, rows, _) = self.BLOCKS, codes.shape
+        down, across = self.BLOCKS
+        count, rows, _ = codes.shape
         blocks = codes.reshape(count, down, rows // down, across, -1)
         return blocks.mean((2, 4), dtype=np.float32).reshape(count, -1)
 

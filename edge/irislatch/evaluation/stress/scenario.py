@@ -1,4 +1,4 @@
-"""A gallery of imaginary people, and those who come to it."""
+"""A gallery of imaginary people, and the probes that search it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -12,8 +12,17 @@ from irislatch.evaluation.stress.scenario import Scenario
 from irislatch.synthetic.population import CALIBRATED, Population
 
 HEADER = [
-    *("Environment", "People", "Templates", "Median ms", "p99 ms", "Templates a second"),
-    *("Memory MB", "Threshold", "Rank-1", "FNIR", "FPIR"),
+    "Environment",
+    "People",
+    "Templates",
+    "Median ms",
+    "p99 ms",
+    "Templates a second",
+    "Memory MB",
+    "Threshold",
+    "Rank-1",
+    "FNIR",
+    "FPIR",
 ]
 
 
@@ -42,15 +51,24 @@ class Result:
         return named | asdict(self.errors) | cost
 
     def row(self) -> list[str]:
-        cost, errors = self.cost, self.errors
         speed = ["too large here", "", "", ""]
-        if cost:
-            speed = [f"{cost.median_ms:.2f}", f"{cost.p99_ms:.2f}"]
-            speed += [f"{cost.templates_per_second:,.0f}", f"{cost.memory_mb:,.0f}"]
+        if self.cost:
+            speed = [
+                f"{self.cost.median_ms:.2f}",
+                f"{self.cost.p99_ms:.2f}",
+                f"{self.cost.templates_per_second:,.0f}",
+                f"{self.cost.memory_mb:,.0f}",
+            ]
+        footnote = "*" if self.errors.fpir_extrapolated else ""
         return [
-            *(self.environment, f"{self.size:,}", f"{self.templates:,}", *speed),
-            *(f"{errors.threshold:.3f}", f"{errors.rank1:.1%}", f"{errors.fnir:.1%}"),
-            f"{errors.fpir:.1e}{'*' if errors.fpir_extrapolated else ''}",
+            self.environment,
+            f"{self.size:,}",
+            f"{self.templates:,}",
+            *speed,
+            f"{self.errors.threshold:.3f}",
+            f"{self.errors.rank1:.1%}",
+            f"{self.errors.fnir:.1%}",
+            f"{self.errors.fpir:.1e}{footnote}",
         ]
 
 
@@ -75,12 +93,11 @@ def sweep(
 
 def largest_galleries(results: Sequence[Result], budget: Budget) -> dict[str, int | None]:
     """For each environment, the largest size tried that meets the budget."""
-    return {
-        name: max(
-            (r.size for r in results if r.environment == name and r.meets(budget)), default=None
-        )
-        for name in dict.fromkeys(result.environment for result in results)
-    }
+    largest = {}
+    for name in dict.fromkeys(result.environment for result in results):
+        sizes = [each.size for each in results if each.environment == name and each.meets(budget)]
+        largest[name] = max(sizes, default=None)
+    return largest
 
 
 def notes(results: Sequence[Result], backend: str) -> Iterator[str]:
@@ -90,9 +107,9 @@ def notes(results: Sequence[Result], backend: str) -> Iterator[str]:
 
 
 def verdict(results: Sequence[Result], budget: Budget) -> str:
-    sizes = (
-        f"{f'{size:,} people' if size else 'none of these sizes'} ({name})"
+    sizes = [
+        f"{size:,} people ({name})" if size else f"none of these sizes ({name})"
         for name, size in largest_galleries(results, budget).items()
-    )
+    ]
     limits = f"p99 {budget.latency_ms:g} ms, FNIR {budget.fnir:.1%} and FPIR {budget.fpir:g}"
     return f"Largest gallery within {limits}: {'; '.join(sizes)}."

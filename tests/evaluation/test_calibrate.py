@@ -84,7 +84,8 @@ def test_a_small_set_tightens_no_further_than_its_strangers_require():
 def test_the_cost_counts_owners_who_fail():
     scores = scored(24)
     genuine = scores.genuine.copy()
-    genuine["distance"][:9], genuine["distance"][9:18] = 0.3, np.inf
+    genuine["distance"][:9] = 0.3
+    genuine["distance"][9:18] = np.inf
     costs = [Cost.of(replace(scores, genuine=genuine), each) for each in (0.31, 0.29)]
     assert [cost.fnmr for cost in costs] == [9 / 72, 18 / 72]
 
@@ -95,8 +96,10 @@ def test_twelve_people_change_nothing(cli, tmp_path, verifier, store, eye):
     verifier.enroll("s-1", eye(1))
     for target in (["--store", store], ["--out", "out"]):
         refused = cli("calibrate", "site.csv", *target, "--yes")
-        assert (refused.code, "too small" in refused.err) == (2, True)
-    assert (threshold_of(verifier, eye), (tmp_path / "out").exists()) == (DEFAULT, False)
+        assert refused.code == 2
+        assert "too small" in refused.err
+    assert threshold_of(verifier, eye) == DEFAULT
+    assert not (tmp_path / "out").exists()
     write_manifest(tmp_path / "site.csv", [replace(samples[0], subject="twin"), *samples[1:]])
     assert "Correct the labels" in cli("calibrate", "site.csv").err
 
@@ -111,17 +114,22 @@ def test_it_shows_the_cost_and_then_asks(cli, site, verifier, store, eye, monkey
     assert "0.00% -> 0.00%" in row
     assert row.endswith(f"{Cost.of(scores, DEFAULT).false_matches} -> 0")
     assert "Strangers in this set match" in result.out
-    assert (result.code, threshold_of(verifier, eye) < DEFAULT) == (code, code == 0)
+    assert result.code == code
+    was_tightened = threshold_of(verifier, eye) < DEFAULT
+    assert was_tightened == (typed == "y\n")
 
 
 def test_json_needs_a_yes_too(cli, site, verifier, store, eye, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.StringIO())
     command = "calibrate", site(scored(150)), "--store", store, "--json"
     refused = cli(*command)
-    assert (refused.code, refused.out.strip(), "Owners fail" in refused.err) == (2, "", True)
+    assert refused.code == 2
+    assert refused.out.strip() == ""
+    assert "Owners fail" in refused.err
     done = json.loads(cli(*command, "--yes").out)
     assert done["cost"]["before"]["1e-06"] == {"threshold": DEFAULT, "fnmr": 0, "false_matches": 0}
-    assert threshold_of(verifier, eye) == done["thresholds"]["1e-06"] > DEFAULT
+    assert threshold_of(verifier, eye) == done["thresholds"]["1e-06"]
+    assert done["thresholds"]["1e-06"] > DEFAULT
     assert "not trained on these people" in done["notes"][0]
 
 
@@ -206,14 +214,17 @@ def test_an_upgrade_that_tightens_says_so_and_can_be_undone(
 @pytest.mark.parametrize("words", [[], ["site.csv", "--undo"], ["--undo"]])
 def test_calibrate_with_nothing_to_work_on(cli, words, tmp_path):
     refused = cli("calibrate", *words)
-    assert (refused.code, refused.err.count("\n"), list(tmp_path.iterdir())) == (2, 1, [])
+    assert refused.code == 2
+    assert refused.err.count("\n") == 1
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_undo_reaches_the_code_that_people_are_moving_from(cli, store, eye):
     with Verifier(store, bundle="v1") as verifier:
         verifier.enroll("s-1", eye(1))
     with Verifier(store) as verifier:
-        old, shipped = verifier.encoder.code_id, verifier.encoder.bundle.manifest.calibration
+        old = verifier.encoder.code_id
+        shipped = verifier.encoder.bundle.manifest.calibration
         looser = replace(shipped, distances=tuple(each + 0.01 for each in shipped.distances))
         verifier.admin.thresholds.set(old, looser)
         verifier.admin.upgrade("default")

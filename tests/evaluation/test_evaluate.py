@@ -35,11 +35,13 @@ def test_figures_equal_those_from_a_plain_list_of_pairs(monkeypatch, tail):
     matrix = np.array([[compare(a, b).distance for a in templates] for b in templates])
     np.fill_diagonal(matrix, np.inf)
     same = np.arange(120) // 3 == np.arange(120)[:, None] // 3
-    genuine, impostor = matrix[np.triu(same, 1)], np.sort(matrix[np.triu(~same, 1)])
+    genuine = matrix[np.triu(same, 1)]
+    impostor = np.sort(matrix[np.triu(~same, 1)])
     found = measure_accuracy(score_pairs(samples, templates), lambda _: impostor[20])
 
     fnmr = found.fnmr_at_fmr["1e-3"]
-    assert (found.genuine_pairs, found.impostor_pairs) == (120, 7020)
+    assert found.genuine_pairs == 120
+    assert found.impostor_pairs == 7020
     assert 0 < fnmr.low < fnmr.value < fnmr.high < 1
     assert fnmr.value == pytest.approx(np.mean(genuine >= impostor[7]), abs=0.01)
     eer = min(max(np.mean(genuine > t), np.mean(impostor <= t)) for t in genuine)
@@ -77,9 +79,8 @@ def test_label_errors_are_pointed_out():
 
 
 def test_calibration_holds_on_new_strangers():
-    fitted, fresh = (
-        score_pairs(*labeled_codes(n, takes=2, flipped=0.5, seed=n)) for n in (100, 400)
-    )
+    fitted = score_pairs(*labeled_codes(100, takes=2, flipped=0.5, seed=100))
+    fresh = score_pairs(*labeled_codes(400, takes=2, flipped=0.5, seed=400))
     calibration = fit_calibration([fitted])
     for fmr in (1e-2, 1e-3, 1e-4):
         rate = (
@@ -93,10 +94,8 @@ def test_leaving_out_low_quality_removes_errors_only_if_it_predicts_them():
     samples, templates = labeled_codes(50, takes=2)
     templates[0] = templates[98] = "blurred"
     found = score_pairs(samples, templates)
-    telling, blind = (
-        [0 if t == "blurred" else 50 for t in templates],
-        [0 if t != "blurred" else 50 for t in templates],
-    )
+    telling = [0 if t == "blurred" else 50 for t in templates]
+    blind = [0 if t != "blurred" else 50 for t in templates]
     blind[1] = blind[99] = 50
     assert [error_versus_reject(found, telling, 0.3)[share] for share in (0, 0.04)] == [0.04, 0]
     assert error_versus_reject(found, blind, 0.3)[0.04] > 0.04
@@ -138,16 +137,18 @@ def test_quantize_says_when_it_had_no_test_rows(cli, eye, tmp_path, split):
 
 def test_evaluate_a_manifest_with_masks(cli, tmp_path):
     write_manifest(tmp_path / "set.csv", render_samples(tmp_path, range(5), 2))
-    masked, unmasked = (
-        json.loads(cli("evaluate", "set.csv", "--json", *flag).out) for flag in ([], ["--no-mask"])
-    )
-    assert (masked["genuine_pairs"], masked["impostor_pairs"], masked["rank1"]) == (5, 40, 1)
+    masked = json.loads(cli("evaluate", "set.csv", "--json").out)
+    unmasked = json.loads(cli("evaluate", "set.csv", "--json", "--no-mask").out)
+    assert masked["genuine_pairs"] == 5
+    assert masked["impostor_pairs"] == 40
+    assert masked["rank1"] == 1
     assert masked["mask_error"]["clear_iris"] < 0.06 < unmasked["mask_error"]["clear_iris"]
 
 
 def test_evaluate_a_folder_with_a_report(cli, eye, tmp_path):
     for identity, subject in enumerate(["<script>", "b", "c"]):
-        (folder := tmp_path / "set" / subject / "L").mkdir(parents=True)
+        folder = tmp_path / "set" / subject / "L"
+        folder.mkdir(parents=True)
         for take in (0, 1):
             shutil.copy(eye(identity, take), folder)
     shutil.copy(eye(2, openness=0), folder / "blink.png")
@@ -167,14 +168,11 @@ def test_the_grids_are_the_published_ones():
 
 @pytest.mark.parametrize("grid", baselines.GRIDS.values(), ids=baselines.GRIDS)
 def test_baselines_ignore_brightness_and_turn_with_the_eye(grid):
-    strip, visible = (
-        np.random.default_rng(0).integers(0, 100, (64, 512), np.uint8),
-        np.ones((64, 512), bool),
-    )
-    first, turned, other = (
-        baselines.encode_strip(grid[-1], each, visible)
-        for each in (strip, np.roll(strip + 100, 16, axis=1), strip[:, ::-1].copy())
-    )
+    strip = np.random.default_rng(0).integers(0, 100, (64, 512), np.uint8)
+    visible = np.ones((64, 512), bool)
+    first = baselines.encode_strip(grid[-1], strip, visible)
+    turned = baselines.encode_strip(grid[-1], np.roll(strip + 100, 16, axis=1), visible)
+    other = baselines.encode_strip(grid[-1], strip[:, ::-1].copy(), visible)
     assert compare(first, turned).distance < 0.001
     assert compare(first, other).distance > 0.4
 

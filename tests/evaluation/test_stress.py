@@ -1,4 +1,4 @@
-"""Synthetic codes, stress tests and the published indexes."""
+"""Fitting synthetic codes, stress tests and the published indexes."""
 
 import json
 import subprocess
@@ -12,7 +12,8 @@ from distributed import Client, LocalCluster
 
 from helpers.cameras import until
 from helpers.stores import QUIET
-from irislatch import Verifier, compare
+from helpers.synthetic_codes import MODEL
+from irislatch import Verifier
 from irislatch.datasets.manifest import write_manifest
 from irislatch.datasets.rendered import render_samples
 from irislatch.evaluation.accuracy.calibrate import Tail
@@ -20,78 +21,10 @@ from irislatch.evaluation.stress import code_fit
 from irislatch.evaluation.stress.errors import measure_errors
 from irislatch.evaluation.stress.indexes import BurrowsWheelerIndex
 from irislatch.evaluation.stress.scenario import Scenario
-from irislatch.inference.bundle import Bundle, bundle_folder
-from irislatch.synthetic.calibrated_codes import MODEL_FILE, CalibratedCodes, CodeModel
-from irislatch.synthetic.paper_codes import ENVIRONMENTS, Environment, PaperCodes
+from irislatch.synthetic.calibrated_codes import CalibratedCodes
 from irislatch.synthetic.population import templates
 
-MODEL = CodeModel.load(bundle_folder("default") / MODEL_FILE)
-FAITHFUL = Environment(spatial=0, between_subjects=0, between_scales=0, genuine=1, quality=1)
 ERRORS = ["size", "threshold", "rank1", "fnir", "fpir", "false_positives"]
-
-
-def bits(sample=0, **changes):
-    codes = PaperCodes(replace(FAITHFUL, **changes))
-    return np.array([each.code for each in templates(codes, range(200), sample)])
-
-
-def alike_in_general(**changes):
-    general = PaperCodes(replace(FAITHFUL, **changes)).general.reshape(64, 16)
-    return np.mean(general[1:] == general[:-1])
-
-
-@pytest.mark.parametrize(
-    ("parameter", "likeness"),
-    [
-        ("spatial", alike_in_general),
-        ("between_subjects", lambda **c: np.mean(bits(**c)[1:, 0] == bits(**c)[:-1, 0])),
-        ("between_scales", lambda **c: np.mean(bits(**c)[:, 0] == bits(**c)[:, 1])),
-        ("genuine", lambda **c: np.mean(bits(0, **c) == bits(1, **c))),
-        ("quality", lambda **c: np.mean(bits(0, **c) == bits(1, **c))),
-    ],
-)
-def test_each_parameter_makes_its_bits_alike(parameter, likeness):
-    none, half, full = (likeness(**{parameter: value}) for value in (0, 0.5, 1))
-    assert none == pytest.approx(0.5, abs=0.04)
-    assert none + 0.005 < half < full - 0.02
-
-
-def test_occlusions_are_two_half_discs_on_the_bottom_edge():
-    same = np.mean(
-        [bits(n, quality=0.6) == bits(n + 1, quality=0.6) for n in range(0, 12, 2)], (0, 1, 2)
-    )
-    assert same[15, [15, 16, 47, 48]].mean() == pytest.approx(0.5, abs=0.015)
-    assert min(same[15, [0, 31, 32, 63]].mean(), same[4, [16, 48]].mean()) > 0.57
-
-
-def test_the_environments_get_harder():
-    gaps = []
-    for environment in ENVIRONMENTS.values():
-        scores = code_fit.simulate(PaperCodes(environment), 100)
-        gaps.append(scores.impostor_moments()[0] - scores.genuine_moments()[0])
-    assert (gaps[0] > 0.1, gaps[0] > gaps[1] > abs(gaps[3])) == (True, True)
-
-
-@pytest.mark.parametrize("environment", ["calibrated", "B"])
-def test_any_shard_can_be_made_on_its_own(cli, environment):
-    def made(*options):
-        assert cli("synth", "--environment", environment, "--samples", 3, *options).code == 0
-        return np.load("codes.npy")
-
-    whole = made("--subjects", 1500)
-    assert np.array_equal(made("--first", 1400, "--subjects", 9), whole[4200:4227])
-    assert (whole["subject"][-1], len(np.unique(whole["code"], axis=0))) == (1499, 4500)
-    assert not np.array_equal(made("--subjects", 1, "--seed", 1)["code"], whole["code"][:3])
-
-
-def test_calibrated_codes_have_the_bundles_geometry_masks_and_rotation():
-    assert MODEL.code == Bundle.load().manifest.code
-    still, turned = (CalibratedCodes(MODEL.model_copy(update={"rotation": r})) for r in (0, 3))
-    pairs = list(zip(templates(still, range(50), 0), templates(turned, range(50), 0), strict=True))
-    assert np.mean([a == b for a, b in pairs]) < 0.4
-    assert np.median([compare(*pair).distance for pair in pairs]) < 0.02
-    masks = np.mean([template.mask for template, _ in pairs], (0, 1))
-    assert masks[-1, 0] < 0.1 < 0.6 < masks[4, 32]
 
 
 def test_a_fit_recovers_another_population(monkeypatch):
@@ -118,25 +51,15 @@ def test_the_fit_command(cli, tmp_path, monkeypatch):
 def test_stress(cli, tmp_path, monkeypatch):
     monkeypatch.setattr("irislatch.evaluation.stress.errors.TAIL_EYES", 150)
     options = ["--sizes", "50,2e3", "--probes", 50, "--eyes", 2, "--environments", "calibrated,d"]
-    result = cli(
-        "stress",
-        *options,
-        "--max-latency",
-        1e6,
-        "--max-fpir",
-        1,
-        "--json",
-        "--html",
-        "s.html",
-        "--scratch-store",
-        "s.db",
-    )
+    options += ["--max-latency", 1e6, "--max-fpir", 1, "--scratch-store", "s.db"]
+    result = cli("stress", *options, "--json", "--html", "s.html")
     found = json.loads(result.out)
     small, large, _, hopeless = found["results"]
-    assert (large["templates"], large["threshold"] < small["threshold"]) == (4000, True)
-    assert (large["rank1"] > 0.9, hopeless["rank1"] < 0.1, large["fpir_extrapolated"]) == (
-        True,
-    ) * 3
+    assert large["templates"] == 4000
+    assert large["threshold"] < small["threshold"]
+    assert large["rank1"] > 0.9
+    assert hopeless["rank1"] < 0.1
+    assert large["fpir_extrapolated"]
     assert found["largest_gallery"] == {"calibrated": 2000, "D": None}
     assert "2,000 people" in (tmp_path / "s.html").read_text()
     with Verifier(tmp_path / "s.db") as verifier:
@@ -149,10 +72,9 @@ def test_stress_counts_false_positives(encoder):
     )
     scenario = Scenario(CalibratedCodes(MODEL), 100, 1, 1, 200, calibration)
     found = measure_errors(scenario, Tail(0, 1, 1), QUIET, map)
-    assert (found.fpir_extrapolated, 0.05 < found.fpir == found.false_positives / 200) == (
-        False,
-        True,
-    )
+    assert not found.fpir_extrapolated
+    assert found.fpir == found.false_positives / 200
+    assert found.fpir > 0.05
 
 
 @pytest.mark.parametrize(
@@ -167,11 +89,9 @@ def test_stress_counts_false_positives(encoder):
 def test_stress_refuses_at_once(cli, tmp_path, options, cause):
     (tmp_path / "real.db").write_text("people")
     result = cli("stress", *options)
-    assert (result.code, cause in result.err, (tmp_path / "real.db").read_text()) == (
-        2,
-        True,
-        "people",
-    )
+    assert result.code == 2
+    assert cause in result.err
+    assert (tmp_path / "real.db").read_text() == "people"
 
 
 def test_a_cluster_gives_the_local_results_even_if_a_worker_dies(cli, tmp_path, monkeypatch):
@@ -196,7 +116,7 @@ def test_a_cluster_gives_the_local_results_even_if_a_worker_dies(cli, tmp_path, 
         ]
 
         def kill_one_at_work():
-            until(lambda: sum(map(bool, client.processing().values())) == 2, 120)
+            until(lambda: len([tasks for tasks in client.processing().values() if tasks]) == 2, 120)
             workers[0].kill()
 
         try:
@@ -225,6 +145,5 @@ def test_a_sliding_window_finds_what_sorted_rotations_find():
     row = np.random.default_rng(0).random(64) < 0.5
     rotations = sorted((tuple(np.roll(row, -start)), start) for start in range(64))
     starts = [start for rotation, start in rotations if rotation[:4] == (True, False, True, True)]
-    assert (
-        sorted(starts) == np.flatnonzero(BurrowsWheelerIndex.patterns(row) == 0b1101).tolist() != []
-    )
+    assert starts
+    assert sorted(starts) == np.flatnonzero(BurrowsWheelerIndex.patterns(row) == 0b1101).tolist()

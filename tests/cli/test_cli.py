@@ -159,8 +159,8 @@ def test_doctor_says_why_the_door_stays_shut_and_blames_no_healthy_store(cli, tm
 
 
 def test_bench_times_every_interface(cli, monkeypatch):
-    monkeypatch.setattr("irislatch.evaluation.speed.rig.EYES", 4)
-    monkeypatch.setattr("irislatch.evaluation.speed.rig.SET_IMAGES", 6)
+    monkeypatch.setattr("irislatch.evaluation.speed.benchmark.EYES", 4)
+    monkeypatch.setattr("irislatch.evaluation.speed.benchmark.SET_IMAGES", 6)
     monkeypatch.setattr("irislatch.evaluation.speed.service.CLIENTS", 2)
     parts = "encode,match,store,command,service,camera,batch,scale"
     result = cli("bench", "--seconds", 0, "--large", 50, "--only", parts, "--json")

@@ -10,7 +10,7 @@ from itertools import islice
 from irislatch.camera import demo
 from irislatch.camera.sources import open_source
 from irislatch.core.settings import Settings
-from irislatch.evaluation.speed.rig import Benchmark
+from irislatch.evaluation.speed.benchmark import Benchmark
 from irislatch.evaluation.speed.service import server
 from irislatch.evaluation.speed.timing import Timing, seconds_of
 from irislatch.identity.verifier import Verifier

@@ -5,8 +5,8 @@ from typing import Any
 
 from PIL import Image
 
+from irislatch.evaluation.speed.benchmark import SUBJECT, TWELVE_MEGAPIXELS, Benchmark
 from irislatch.evaluation.speed.process import run, summary
-from irislatch.evaluation.speed.rig import SUBJECT, TWELVE_MEGAPIXELS, Benchmark
 from irislatch.evaluation.speed.timing import Timing
 
 

@@ -7,7 +7,7 @@ from importlib.resources import files
 import cv2
 import numpy as np
 
-from irislatch.evaluation.speed.rig import TWELVE_MEGAPIXELS, Benchmark
+from irislatch.evaluation.speed.benchmark import TWELVE_MEGAPIXELS, Benchmark
 from irislatch.evaluation.speed.timing import Timing
 from irislatch.inference.bundle import FEAT_NET, Bundle
 from irislatch.inference.onnx_runner import OnnxRunner

@@ -8,7 +8,7 @@ import numpy as np
 
 from irislatch.core.parallel import core_count
 from irislatch.core.template import Template
-from irislatch.evaluation.speed.rig import Benchmark
+from irislatch.evaluation.speed.benchmark import Benchmark
 from irislatch.evaluation.speed.timing import Timing
 from irislatch.evaluation.stress.scenario import Scenario
 from irislatch.matching.gallery import Gallery

@@ -9,11 +9,11 @@ from rich.progress import Progress
 
 from irislatch.core.errors import IrisError
 from irislatch.encoding.encoder import Encoder
+from irislatch.evaluation.speed.benchmark import Benchmark
 from irislatch.evaluation.speed.camera import camera
 from irislatch.evaluation.speed.commands import commands
 from irislatch.evaluation.speed.encoding import encoding
 from irislatch.evaluation.speed.matching import matching
-from irislatch.evaluation.speed.rig import Benchmark
 from irislatch.evaluation.speed.scale import scale
 from irislatch.evaluation.speed.service import service
 from irislatch.evaluation.speed.timing import Timing

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from irislatch.core.errors import IrisError
 from irislatch.core.settings import PREFIX
-from irislatch.evaluation.speed.rig import Benchmark
+from irislatch.evaluation.speed.benchmark import Benchmark
 from irislatch.evaluation.speed.timing import Timing
 
 IRISLATCH = "from irislatch.cli import main; main()"

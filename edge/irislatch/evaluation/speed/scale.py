@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from irislatch.datasets.manifest import write_manifest
+from irislatch.evaluation.speed.benchmark import TWELVE_MEGAPIXELS, Benchmark
 from irislatch.evaluation.speed.process import run, summary
-from irislatch.evaluation.speed.rig import TWELVE_MEGAPIXELS, Benchmark
 from irislatch.evaluation.speed.timing import Timing
 from irislatch.store.key import Key
 

@@ -17,8 +17,8 @@ import httpx
 import psutil
 
 from irislatch.core.errors import IrisError
+from irislatch.evaluation.speed.benchmark import SUBJECT, TWELVE_MEGAPIXELS, Benchmark
 from irislatch.evaluation.speed.process import environment
-from irislatch.evaluation.speed.rig import SUBJECT, TWELVE_MEGAPIXELS, Benchmark
 from irislatch.evaluation.speed.timing import Timing, seconds_of
 
 CLIENTS = 32

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from irislatch.evaluation.accuracy.evaluate import evaluate
-from irislatch.evaluation.speed.rig import QUIET, SUBJECT, Benchmark
+from irislatch.evaluation.speed.benchmark import QUIET, SUBJECT, Benchmark
 from irislatch.evaluation.speed.timing import Timing, seconds_of
 
 

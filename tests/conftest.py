@@ -1,6 +1,8 @@
+import io
 import os
 import sys
 import time
+from contextlib import ExitStack
 from functools import cache
 from types import SimpleNamespace
 
@@ -11,6 +13,7 @@ from PIL import Image
 from helpers.cameras import Webcam
 from irislatch import Encoder, Verifier
 from irislatch.cli import main
+from irislatch.store.key import Key
 from irislatch.synthetic.eyes import Shot, render_eye
 
 for name in [name for name in os.environ if name.startswith("IRISLATCH_")]:
@@ -79,3 +82,41 @@ def webcam(monkeypatch):
     """It is camera 0."""
     monkeypatch.setattr("cv2.VideoCapture", camera := Webcam())
     return camera
+
+
+@pytest.fixture
+def site_key(tmp_path):
+    Key.create(path := tmp_path / "site.key")
+    return path
+
+
+@pytest.fixture
+def kiosk(tmp_path):
+    """kiosk(name) is a verifier on a store of that name."""
+    with ExitStack() as stack:
+        yield lambda name: stack.enter_context(Verifier(tmp_path / f"{name}.db"))
+
+
+@pytest.fixture
+def export(site_key):
+    def write(verifier, since=0):
+        verifier.admin.export_changes(file := io.BytesIO(), site_key, since)
+        return file.getvalue()
+
+    return write
+
+
+@pytest.fixture
+def take(site_key):
+    return lambda verifier, data: verifier.admin.import_changes(io.BytesIO(data), site_key)
+
+
+@pytest.fixture
+def send(export, take):
+    """send(source, target) passes on what is new, as a sync does."""
+
+    def one_way(source, target):
+        since = source.admin.position().read_by(target.admin.position())
+        return take(target, export(source, since))
+
+    return one_way

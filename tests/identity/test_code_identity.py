@@ -97,7 +97,7 @@ def test_people_of_a_changed_code_are_left_out(verifier, eye, tmp_path, what, wa
 def test_a_store_that_took_a_changed_geometry_can_be_given_the_right_one(verifier, eye):
     verifier.enroll("s-1", eye(1))
     with verifier.store.writing("test") as records:
-        records.bundles._write(CHANGED["code.max_shift"])  # as release 0.1.0 allowed
+        records.bundles.write(CHANGED["code.max_shift"])  # as release 0.1.0 allowed
     with pytest.raises(IrisError, match="cannot be compared"):
         verifier.verify("s-1", eye(1, 1))
     verifier.admin.upgrade(SHIPPED)

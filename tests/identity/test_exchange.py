@@ -3,7 +3,6 @@
 import io
 import itertools
 import json
-from contextlib import ExitStack
 from dataclasses import replace
 
 import pytest
@@ -11,32 +10,6 @@ import pytest
 from helpers.stores import names
 from irislatch import Encoder, EnrollmentConflict, IrisError, Verifier
 from irislatch.store.key import Key
-
-
-@pytest.fixture
-def site_key(tmp_path):
-    Key.create(path := tmp_path / "site.key")
-    return path
-
-
-@pytest.fixture
-def kiosk(tmp_path):
-    with ExitStack() as stack:
-        yield lambda name: stack.enter_context(Verifier(tmp_path / f"{name}.db"))
-
-
-@pytest.fixture
-def export(site_key):
-    def write(verifier, since=0):
-        verifier.admin.export_changes(file := io.BytesIO(), site_key, since)
-        return file.getvalue()
-
-    return write
-
-
-@pytest.fixture
-def take(site_key):
-    return lambda verifier, data: verifier.admin.import_changes(io.BytesIO(data), site_key)
 
 
 def test_an_export_carries_everything_and_can_be_imported_again(kiosk, export, take, eye):
@@ -82,7 +55,7 @@ def test_changes_made_apart_end_the_same(kiosk, export, take, eye):
     first.enroll("s-1", eye(1), "left")
     take(second, export(first))
     first.admin.amend("s-1", expires="2040-01-01")
-    second.enroll("s-1", eye(2), "right", expires="2035-01-01")
+    second.enroll("s-1", eye(2), "right", add=True, expires="2035-01-01")
     ours, theirs = export(first), export(second)
     take(first, theirs)
     take(second, ours)
@@ -100,8 +73,8 @@ def test_conflicts_are_reported_and_left_out(kiosk, export, take, eye):
     ):
         for subject, identity in people.items():
             verifier.enroll(subject, eye(identity))
-    first.enroll("shared", eye(6), "right")
-    second.enroll("shared", eye(7), "right")
+    first.enroll("shared", eye(6), "right", add=True)
+    second.enroll("shared", eye(7), "right", add=True)
     report = take(second, export(first))
     assert {each.subject for each in report.conflicts} == {"same-id", "alias", "shared"}
     assert names(second) == ["fine", "name", "same-id", "shared"]

@@ -14,7 +14,7 @@ from irislatch import (
     UnknownSubject,
     Verifier,
 )
-from irislatch.store.people import People
+from irislatch.store.irises import Irises
 from irislatch.vision.images import read_gray
 
 BLANK = np.zeros((480, 640), np.uint8)
@@ -97,14 +97,14 @@ def test_failures_leave_no_trace(verifier, store, eye):
 
 
 def test_an_enrollment_is_one_transaction(verifier, eye, monkeypatch):
-    add = People.add_irises
+    add = Irises.add
 
     def add_then_fail(*arguments):
         add(*arguments)
         raise sqlite3.OperationalError("database or disk is full")
 
     with monkeypatch.context() as patch:
-        patch.setattr(People, "add_irises", add_then_fail)
+        patch.setattr(Irises, "add", add_then_fail)
         with pytest.raises(IrisError, match="disk is full"):
             verifier.enroll("s-1", [eye(1), eye(1, 1)])
     assert verifier.subjects() == []
@@ -115,7 +115,7 @@ def test_enrolling_again(verifier, eye):
     verifier.enroll("s-1", eye(1), "left")
     assert verifier.enroll("s-1", eye(1, 1)).added == 0
     assert verifier.enroll("s-1", [eye(1), eye(1, 1)], add=True).added == 1
-    assert verifier.enroll("s-1", eye(2), "right").templates == 3
+    assert verifier.enroll("s-1", eye(2), "right", add=True).templates == 3
     assert verifier.subjects()[0].eyes == ("left", "right")
     assert verifier.verify("s-1", eye(2, 1))
 
@@ -144,9 +144,7 @@ def test_racing_enrollments_of_one_eye_admit_one(store, eye):
     picture = eye(1)
     with ThreadPoolExecutor(4) as pool:
         errors = [job.exception() for job in [pool.submit(enroll, name) for name in "abcd"]]
-    assert sorted(type(error).__name__ for error in errors) == ["EnrollmentConflict"] * 3 + [
-        "NoneType"
-    ]
+    assert [isinstance(each, EnrollmentConflict) for each in errors if each] == [True] * 3
 
 
 def test_a_mirrored_eye_is_a_duplicate(verifier, eye):
@@ -167,7 +165,7 @@ def test_a_duplicate_can_be_allowed_on_the_record(verifier, eye):
 def test_replacing_an_eye_keeps_the_other(verifier, store, eye):
     verifier.enroll("s-1", eye(1))
     verifier.enroll("s-1", eye(1, 1), "left")
-    verifier.enroll("s-1", eye(2), "right")
+    verifier.enroll("s-1", eye(2), "right", add=True)
     with pytest.raises(IrisError, match="which eye"):
         verifier.enroll("s-1", eye(3), replace=True)
     with pytest.raises(EnrollmentConflict):

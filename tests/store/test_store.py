@@ -9,14 +9,13 @@ import stat
 import subprocess
 import sys
 from contextlib import closing
-from datetime import datetime, timezone
 
 import numpy as np
 import pytest
 
 from helpers.codes import random_template
 from helpers.paths import HELPERS
-from helpers.stores import names, plant, sql
+from helpers.stores import in_days, names, pass_days, plant, read_elsewhere, sql
 from irislatch import Consent, IrisError, Template, Verifier
 from irislatch.datasets.manifest import Sample
 from irislatch.store import file
@@ -24,15 +23,6 @@ from irislatch.store.audit import Audit
 from irislatch.store.clock import DAY
 
 YEAR = 365 * DAY
-
-
-def in_days(clock, days):
-    return datetime.fromtimestamp(clock.now + days * DAY, timezone.utc)
-
-
-def read_elsewhere(store):
-    """Closing a file in this process would drop the locks that SQLite holds on it."""
-    return subprocess.check_output(["cat", *store.parent.glob(f"{store.name}*")])
 
 
 def test_nothing_is_kept_in_the_clear_or_open_to_others(verifier, store, encoder, eye):
@@ -63,11 +53,11 @@ def test_a_bad_key_is_an_error_and_never_a_new_key(store, eye, content, cause):
 @pytest.mark.parametrize(
     "swap",
     [
-        "UPDATE irises SET person = 3 - person",
-        "UPDATE irises SET sealed = (SELECT sealed FROM irises WHERE person = 2)",
+        "UPDATE irises SET person = (SELECT sum(number) FROM people) - person",
+        "UPDATE irises SET slot = (SELECT max(slot) FROM irises)",
         "UPDATE irises SET eye = 'right'",
         "UPDATE networks SET content = CAST(content || ' ' AS BLOB) WHERE name = 'bundle.json'",
-        "UPDATE people SET sealed = (SELECT sealed FROM people WHERE number = 2)",
+        "UPDATE people SET slot = (SELECT max(slot) FROM people)",
     ],
 )
 def test_a_swapped_row_fails(store, eye, swap):
@@ -85,7 +75,7 @@ def test_a_swapped_name_fails(store, eye):
         verifier.enroll("intruder", eye(2))
     ((tag,),) = sql(store, "SELECT tag FROM people WHERE number = 1")
     sql(store, "UPDATE people SET tag = CASE number WHEN 1 THEN x'00' ELSE ? END", tag)
-    with Verifier(store) as verifier, pytest.raises(IrisError, match="swapped"):
+    with Verifier(store) as verifier, pytest.raises(IrisError, match="tampered"):
         verifier.verify("victim", eye(2, 1))
 
 
@@ -93,7 +83,7 @@ def test_verification_reads_only_its_own_subject(store, eye):
     with Verifier(store) as verifier:
         verifier.enroll("s-1", eye(1))
         verifier.enroll("s-2", eye(2))
-    sql(store, "UPDATE irises SET sealed = x'00' WHERE person = 2")
+    sql(store, "UPDATE slots SET sealed = x'00' WHERE number = 4")
     with Verifier(store) as verifier:
         assert verifier.verify("s-1", eye(1, 1))
         assert verifier.erase("s-2") == 1
@@ -117,12 +107,12 @@ def test_erasure_leaves_not_even_ciphertext_after_much_churn(verifier, store, en
     for number in range(150):
         plant(store, f"s-{number}", [random_template(rng, code) for _ in range(rng.integers(1, 4))])
     verifier.identify(eye(1))  # loads the index
-    query = "SELECT sealed FROM irises UNION SELECT sealed FROM people UNION SELECT tag FROM people"
+    query = "SELECT sealed FROM slots"
     before = set(sql(store, query))
     for number in rng.permutation(150)[:110]:
         verifier.erase(f"s-{number}")
     gone, content = before - set(sql(store, query)), read_elsewhere(store)
-    assert len(gone) > 400
+    assert len(gone) > 300
     assert not [blob for (blob,) in gone if blob[:16] in content]
 
 
@@ -146,10 +136,10 @@ def test_an_erasure_that_a_reader_holds_up_is_reported_and_finished(
 ):
     monkeypatch.setattr(file, "BUSY_SECONDS", 0)
     verifier.enroll("leaves", eye(1))
-    ((sealed,),) = sql(store, "SELECT sealed FROM irises")
+    ((sealed,),) = sql(store, "SELECT sealed FROM slots WHERE number = 2")
     with closing(sqlite3.connect(store, isolation_level=None)) as reader:
         reader.execute("BEGIN").execute("SELECT * FROM people").fetchall()
-        with pytest.raises(IrisError, match="Erased, but another program"):
+        with pytest.raises(IrisError, match="Done, but another program"):
             verifier.erase("leaves")
         assert verifier.identify(eye(1)).outcome == "no_match"
         assert sealed[:32] in read_elsewhere(store)
@@ -191,7 +181,7 @@ def test_expiry_blocks_at_once_and_purging_follows(verifier, eye, clock):
     for decision in (verifier.verify("guest", eye(1, 1)), verifier.identify(eye(1, 1))):
         assert (decision.outcome, decision.reason) == ("no_match", "expired")
     assert verifier.verify("guest", eye(2)).reason is None
-    clock.now += 29 * DAY
+    pass_days(clock, 29, verifier)
     assert verifier.admin.purge() == 0
     clock.now += 2 * DAY
     verifier.identify(eye(2))
@@ -242,7 +232,7 @@ def test_a_clock_years_ahead_purges_nobody(verifier, eye, clock):
 def test_the_audit_log_has_a_bounded_age(verifier, eye, clock):
     verifier.enroll("s-1", eye(1))
     verifier.admin.retention(audit_days=5)
-    clock.now += 6 * DAY
+    pass_days(clock, 6, verifier)
     verifier.verify("s-1", eye(2))
     assert [(entry.event, entry.outcome) for entry in verifier.admin.audit()] == [
         ("verify", "no_match")
@@ -272,7 +262,7 @@ def test_a_subject_can_take_their_data(cli, eye, encoder, tmp_path):
 @pytest.mark.parametrize(
     ("statement", "cause"),
     [
-        ("PRAGMA user_version = 3", "newer irislatch"),
+        ("PRAGMA user_version = 4", "newer irislatch"),
         ("PRAGMA application_id = 0", "another program"),
     ],
 )

@@ -37,7 +37,8 @@ app = typer.Typer(
 for command in (
     *(demo.demo, enrolling.enroll, enrolling.enroll_all),
     *(deciding.verify, deciding.identify, deciding.quality),
-    *(people.subjects, people.show, people.amend, people.unlock, people.erase, people.audit),
+    *(people.subjects, people.show, people.amend, people.unlock, people.erase),
+    *(people.drop, people.audit),
     *(serving.init, serving.serve, device.cameras, device.doctor, device.build_engine),
     *(measure.evaluate, calibrate.calibrate, measure.compare_methods, measure.bench),
     *(stress.stress, stress.compare_indexes, training.train, training.export, training.quantize),

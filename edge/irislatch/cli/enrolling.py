@@ -26,7 +26,7 @@ from irislatch.core.decision import Decision, Enrollment
 from irislatch.core.errors import CaptureRejected, IrisError
 from irislatch.core.subject import consent_to
 
-Add = Annotated[bool, typer.Option("--add", help="Add templates to an eye that is enrolled.")]
+Add = Annotated[bool, typer.Option("--add", help="Add templates, or the other eye, to a subject.")]
 OneEye = Annotated[list[Path] | None, typer.Option(metavar="IMAGE", help="Repeat it for more.")]
 
 
@@ -94,6 +94,9 @@ def enroll_all(
     purpose: Purpose = None,
     expires: Expires = None,
     add: Add = False,
+    allow_erased: Annotated[
+        bool, typer.Option("--allow-erased", help="Also enroll IDs that were erased or purged.")
+    ] = False,
     bundle: BundleName = None,
     store: StorePath = None,
     as_json: AsJson = False,
@@ -112,7 +115,9 @@ def enroll_all(
         progress_bars() as bars,
     ):
         task = bars.add_task("enroll", total=len(samples))
-        for result in verifier.enroll_all(samples, consent=agreed, expires=expires, add=add):
+        for result in verifier.enroll_all(
+            samples, consent=agreed, expires=expires, add=add, allow_erased=allow_erased
+        ):
             results.append(result)
             bars.advance(task, result.images)
     failures = [failure for result in results for failure in result.failures]

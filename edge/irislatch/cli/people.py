@@ -70,13 +70,32 @@ def unlock(subject: SubjectId, store: StorePath = None, as_json: AsJson = False)
 def erase(
     subject: SubjectId, yes: Yes = False, store: StorePath = None, as_json: AsJson = False
 ) -> None:
-    """Remove a subject and all their templates."""
+    """Remove a person for good, here and at every kiosk that hears of it."""
     with open_store(store) as verifier:
-        subject = verifier.subject(subject).subject
+        subject = verifier.admin.require_enrolled(subject)
         confirm(f"Erase {subject!r} from {verifier.store.path}?", yes, "Nothing was erased")
         erased = verifier.erase(subject)
     data = {"outcome": "erased", "subject": subject, "templates": erased}
     report(as_json, data, f"Erased {subject}: {counted(erased, 'template')}")
+
+
+def drop(
+    subject: SubjectId,
+    eye: Annotated[
+        str | None, typer.Option(metavar="left|right|unknown", help="Only this eye.")
+    ] = None,
+    yes: Yes = False,
+    store: StorePath = None,
+    as_json: AsJson = False,
+) -> None:
+    """Give up this store's side of a conflict. Unlike erase, it spares the other side."""
+    with open_store(store) as verifier:
+        subject = verifier.admin.require_enrolled(subject)
+        what = f"the {eye} eye" if eye else "the enrollment"
+        confirm(f"Drop {what} of {subject!r} in {verifier.store.path}?", yes, "Nothing was dropped")
+        dropped = verifier.admin.drop(subject, eye)
+    data = {"outcome": "dropped", "subject": subject, "templates": dropped}
+    report(as_json, data, f"Dropped {what} of {subject}: {counted(dropped, 'template')}")
 
 
 def audit(

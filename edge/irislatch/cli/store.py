@@ -23,12 +23,15 @@ Days = Annotated[int | None, typer.Option(metavar="DAYS")]
 
 @store_commands.command()
 def backup(file: File, store: StorePath = None, as_json: AsJson = False) -> None:
-    """Copy the store to a new file, even while it is in use."""
+    """Copy the store to a new file, even while it is in use. Exit 3 if some of it is damaged."""
     with open_store(store) as verifier:
-        verifier.admin.backup(file)
+        damage = verifier.admin.backup(file)
     key = verifier.store.key_file
     text = f"Wrote {file}. It opens only with {key}: keep a copy of that, apart from the backup."
-    report(as_json, {"file": str(file), "key_file": str(key)}, text)
+    if damage:
+        text += f"\nDamaged, in it and in the store: {', '.join(damage)}. Keep your older backups."
+    report(as_json, {"file": str(file), "key_file": str(key), "damaged": damage}, text)
+    raise typer.Exit(PARTLY if damage else 0)
 
 
 @store_commands.command()
@@ -52,13 +55,33 @@ def restore(
 
 
 @store_commands.command()
-def site_key(file: File, as_json: AsJson = False) -> None:
+def site_key(
+    file: File,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Change the site key in this file.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
     """Make the key under which a site's kiosks exchange enrollments."""
     from irislatch.store.key import Key
 
-    Key.create(file)
+    if replace and file.exists():
+        Key.load(file)  # nothing but a key is overwritten
+        if file.with_suffix("").is_file() or file.resolve() == _own_key_file():
+            raise IrisError(f"{file} seems to be a store's key; `store rekey` changes that")
+    Key.create(file, replace=replace)
     text = f"Wrote {file}. Copy it to each kiosk, and keep it secret."
     report(as_json, {"file": str(file)}, text)
+
+
+@store_commands.command()
+def rekey(store: StorePath = None, as_json: AsJson = False) -> None:
+    """Change the store's key, so that the old one opens neither it nor later backups."""
+    with open_store(store) as verifier:
+        verifier.admin.rekey()
+    key = verifier.store.key_file
+    text = f"Changed {key}. Keep a new copy of it: your old copy opens only the older backups."
+    report(as_json, {"key_file": str(key)}, text)
 
 
 @store_commands.command()
@@ -115,7 +138,7 @@ def purge(
     store: StorePath = None,
     as_json: AsJson = False,
 ) -> None:
-    """Erase those whose expiry and grace period have passed. Every write does this too."""
+    """Purge those whose expiry and grace period have passed. Every write does this too."""
     with open_store(store) as verifier:
         count = verifier.admin.purge(trust_clock=trust_clock)
     report(as_json, {"purged": count}, f"Purged {counted(count, 'subject')}")
@@ -167,6 +190,11 @@ def left(
     if drop_old:
         lines.append(f"Dropped {counted(dropped, 'old template')}")
     report(as_json, {"left": waiting, "dropped": dropped}, "\n".join(lines))
+
+
+def _own_key_file() -> Path | None:
+    key_file = load_settings().key_file
+    return key_file.resolve() if key_file else None
 
 
 def _conclude(merged: "MergeReport", as_json: bool) -> None:

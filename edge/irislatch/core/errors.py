@@ -79,6 +79,15 @@ class EnrollmentConflict(IrisError):
     """The enrollment contradicts one that the store already holds."""
 
 
+class DuplicateEye(EnrollmentConflict):
+    def __init__(self, owner: str) -> None:
+        super().__init__(owner)
+        self.owner = owner
+
+    def __str__(self) -> str:
+        return f"This eye is already enrolled as {self.owner!r}"
+
+
 class LockedOut(IrisError):
     """Too many attempts in a row have failed for this ID."""
 

@@ -1,14 +1,18 @@
 """Read text as editors save it; write a file whole or not at all, for its owner alone."""
 
 import codecs
+import fcntl
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import mkstemp
 from typing import BinaryIO
 
 from irislatch.core.errors import IrisError
+
+DRAFT_ENDING = ".irislatch.draft"
+JOURNAL_ENDINGS = ("-journal", "-wal", "-shm")
 
 
 def read_text(path: Path) -> str:
@@ -28,9 +32,12 @@ def whole_path(path: Path, *, replace: bool = True) -> Iterator[Path]:
     """A draft to write, which takes the path's name once it is safe on disk."""
     if not replace and path.exists():
         raise IrisError(f"{path} already exists")
+    if path.name.endswith(JOURNAL_ENDINGS):
+        raise IrisError(f"Cannot write {path}: SQLite would take it for a journal, and delete it")
     try:
-        descriptor, name = mkstemp(".draft", f".{path.name}.", path.parent)
+        descriptor, name = mkstemp(DRAFT_ENDING, f".{path.name}.", path.parent)
         try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)  # for as long as its writer lives
             yield Path(name)
             os.fsync(descriptor)
             Path(name).replace(path)
@@ -46,6 +53,15 @@ def whole_path(path: Path, *, replace: bool = True) -> Iterator[Path]:
 def whole_file(path: Path, *, replace: bool = True) -> Iterator[BinaryIO]:
     with whole_path(path, replace=replace) as draft, draft.open("wb") as file:
         yield file
+
+
+def remove_abandoned_drafts(folder: Path) -> None:
+    """Those of programs that were killed. An empty one may be too new to be locked."""
+    for draft in folder.glob(f".*{DRAFT_ENDING}"):
+        with suppress(OSError), draft.open("rb") as file:
+            if draft.stat().st_size:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                draft.unlink()
 
 
 def _sync_folder(folder: Path) -> None:

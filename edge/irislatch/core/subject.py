@@ -1,5 +1,6 @@
 """What is known about an enrolled person, and one spelling for each ID."""
 
+import re
 import unicodedata
 from dataclasses import dataclass
 from datetime import date, datetime, time
@@ -8,6 +9,11 @@ from typing import Literal
 from irislatch.core.errors import Eye, IrisError
 
 MAX_LENGTH = 200
+# What shows as nothing, besides Unicode's format characters: joiners, fillers and selectors.
+UNSEEN = re.compile(
+    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2065\u2800\u3164\ufe00-\ufe0f\uffa0"
+    "\ufff0-\ufff8\U000e0000-\U000e0fff]"
+)
 Expiry = datetime | date | str
 
 
@@ -43,6 +49,19 @@ def normalize(text: str, what: str = "A subject ID") -> str:
     if any(unicodedata.category(letter) in ("Cc", "Cs", "Zl", "Zp") for letter in text):
         raise IrisError(f"{what} cannot hold control characters: {text!r}")
     return text
+
+
+def require_fit_for_new_subject(subject: str) -> None:
+    """An ID that people can read and type, and that can end a URL."""
+    if subject in (".", ".."):
+        raise IrisError(f"A subject ID cannot be {subject!r}")
+    for letter in subject:
+        if unicodedata.category(letter) == "Cf" or UNSEEN.match(letter):
+            name = unicodedata.name(letter, "").lower()
+            raise IrisError(
+                f"A subject ID cannot hold an invisible character: {subject!a} has"
+                f" U+{ord(letter):04X} {name}"
+            )
 
 
 def consent_to(notice: str | None, purpose: str | None) -> Consent | None:

@@ -5,16 +5,19 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from irislatch.core.decision import Enrollment
 from irislatch.core.errors import CaptureRejected, Eye, IrisError
 from irislatch.core.parallel import on_all_cores
 from irislatch.datasets.manifest import Sample
 from irislatch.encoding.encoder import Encoder
 from irislatch.identity.agreement import group_by_eye, majority
-from irislatch.identity.eyes_to_enroll import MAX_CAPTURES, EyesToEnroll, probes_of
+from irislatch.identity.enrollment import ByEye, StoredEye
+from irislatch.identity.eyes_to_enroll import MAX_CAPTURES, probes_of
 from irislatch.identity.probe import Probe, views_of
 
-BATCH = 16  # images in one transaction, for which other programs' writes wait
+BATCH = 16  # images that one core prepares at a time
+
+Outcome = dict[Eye, StoredEye] | IrisError
+EnrollBatch = Callable[[dict[str, ByEye]], dict[str, Outcome]]  # both by subject
 
 
 @dataclass(frozen=True)
@@ -44,39 +47,37 @@ class _Prepared(NamedTuple):
     failures: list[Failure]
 
 
-EnrollBatch = Callable[[list[tuple[str, EyesToEnroll]]], list[Enrollment | IrisError]]
-
-
 def enroll_all(
     encoder: Encoder, samples: Sequence[Sample], enroll_batch: EnrollBatch
 ) -> Iterator[EyeResult]:
-    """Each eye stands or falls alone. A poor image is left out; its eye need not be."""
+    """A poor image or eye is left out. A conflict over either eye refuses the whole person."""
     batches = on_all_cores(lambda eyes: [_prepare(encoder, eye) for eye in eyes], _batches(samples))
     for batch in batches:
-        usable = [
-            (each.subject, EyesToEnroll({each.eye: each.probes})) for each in batch if each.probes
-        ]
-        outcomes = iter(enroll_batch(usable) if usable else ())
+        people: defaultdict[str, ByEye] = defaultdict(dict)
         for each in batch:
-            yield _result(each, next(outcomes) if each.probes else None)
+            if each.probes:
+                people[each.subject][each.eye] = each.probes
+        outcomes = enroll_batch(people)
+        for each in batch:
+            yield _result(each, outcomes[each.subject] if each.probes else None)
 
 
-def _result(eye: _Prepared, outcome: Enrollment | IrisError | None) -> EyeResult:
-    if isinstance(outcome, Enrollment):
-        return EyeResult(eye.images, outcome.added, eye.failures)
+def _result(eye: _Prepared, outcome: Outcome | None) -> EyeResult:
+    if isinstance(outcome, dict):
+        return EyeResult(eye.images, outcome[eye.eye].added, eye.failures)
     if outcome is not None:
         eye.failures.append(Failure(eye.subject, eye.eye, None, str(outcome)))
     return EyeResult(eye.images, None, eye.failures)
 
 
 def _batches(samples: Sequence[Sample]) -> Iterator[list[list[Sample]]]:
-    """Whole eyes, in the order first listed."""
-    eyes = defaultdict(list)
+    """The eyes of whole people, in the order first listed."""
+    people: defaultdict[str, dict[Eye, list[Sample]]] = defaultdict(dict)
     for sample in samples:
-        eyes[sample.identity].append(sample)
-    batch = []
-    for images in eyes.values():
-        batch.append(images)
+        people[sample.subject].setdefault(sample.eye, []).append(sample)
+    batch: list[list[Sample]] = []
+    for eyes in people.values():
+        batch += eyes.values()
         if sum(map(len, batch)) >= BATCH:
             yield batch
             batch = []

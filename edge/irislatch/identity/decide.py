@@ -11,7 +11,8 @@ from irislatch.encoding.stages import Capture
 from irislatch.identity.probe import Encoders, Probe, Probes
 from irislatch.matching.pair import compare
 from irislatch.store.index import Galleries
-from irislatch.store.people import Iris, Person
+from irislatch.store.irises import Iris
+from irislatch.store.people import Person
 from irislatch.store.records import Records
 
 
@@ -89,7 +90,8 @@ class _Comparison:
     fmr: float
 
     def verify(self, person: Person) -> Finding:
-        irises = self.records.people.irises(person)
+        # Only if none is left is the damage the answer.
+        irises = self.records.irises.intact(person) or self.records.irises.of(person)
         return self._against(person, irises, verification_fmr(self.fmr, len(irises)))
 
     def identify(self, galleries: Galleries) -> Finding:
@@ -114,9 +116,9 @@ class _Comparison:
     def _confirm(self, number: Hashable, gallery_size: int) -> Finding:
         """The one who passed the search must also pass as in a verification."""
         person = self.records.people.by_number(number)
-        if person is None:  # erased since a preview's galleries were loaded
+        if person is None:  # damaged, or erased since a preview's galleries were loaded
             return Finding(Decision("no_match"))
-        irises = self.records.people.irises(person)
+        irises = self.records.irises.intact(person)
         finding = self._against(person, irises, search_fmr(self.fmr, gallery_size, len(irises)))
         if finding.match:
             return finding

@@ -1,22 +1,30 @@
-"""Take another store's enrollments and erasures into this one, in any order, to the same end."""
+"""Take another store's changes into this one, in any order, to the same end."""
 
-import math
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import product
+from functools import partial
 
-from irislatch.core.errors import EnrollmentConflict, Eye, IrisError
-from irislatch.core.template import CodeFormat, Template
+from irislatch.core.errors import EnrollmentConflict, Eye
+from irislatch.core.template import Template
 from irislatch.encoding.encoder import Encoder
-from irislatch.identity.agreement import same_eye
 from irislatch.identity.duplicates import other_owner
 from irislatch.identity.encoder_cache import EncoderCache
-from irislatch.inference.bundle import Bundle
-from irislatch.store.index import Galleries
-from irislatch.store.people import Details, Iris, Person, Tombstone
+from irislatch.identity.incoming_codes import IncomingCodes
+from irislatch.identity.one_person import unconfirmed_eyes
+from irislatch.store.absent import Absence
+from irislatch.store.details import Details, earliest
+from irislatch.store.file import Step, Store
+from irislatch.store.index import Index
+from irislatch.store.irises import Iris
+from irislatch.store.marks import Origin
+from irislatch.store.people import DamagedRecord, Person
 from irislatch.store.records import Records
-from irislatch.store.transfer import Enrolled, Origin, Part, position, set_peer_revision
+from irislatch.store.removals import Erasure, Tombstone
+from irislatch.store.retention import purge
+from irislatch.store.revisions import current_revision
+from irislatch.store.transfer import Enrolled, Part
+
+LOG_SECONDS = 2  # to wait for erased rows to leave the log; after that, a later write empties it
 
 
 @dataclass
@@ -30,8 +38,9 @@ class MergeReport:
     added: int = 0
     updated: int = 0
     erased: int = 0
-    conflicts: list[Conflict] = field(default_factory=list)  # these subjects were left out
+    conflicts: list[Conflict] = field(default_factory=list)  # their templates were left out
     missing_since: int | None = None  # the export starts later than this store has read its source
+    from_a_copy: bool = False  # two stores that began as copies of one file have been read
 
     def __str__(self) -> str:
         lines = [f"{self.added} added, {self.updated} updated, {self.erased} erased"]
@@ -42,127 +51,274 @@ class MergeReport:
             lines.append(
                 f"Earlier changes are missing: import an export since {self.missing_since}"
             )
+        if self.from_a_copy:
+            lines.append(
+                "That store began as a copy of another, so they share a key: run"
+                " `irislatch store rekey` there"
+            )
         return "\n".join(lines)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Merger:
-    records: Records
+    store: Store
+    index: Index
     encoders: EncoderCache
-    galleries: Galleries
+    actor: str
+    is_restore: bool = False
+    why_no_newcomers: str | None = None
     report: MergeReport = field(default_factory=MergeReport)
-    formats: dict[str, CodeFormat] = field(default_factory=dict)  # ours, by code ID
-    mismatches: dict[str, str] = field(default_factory=dict)  # how their code differs, by its ID
+    codes: IncomingCodes = field(default_factory=IncomingCodes)
+    # While the store holds only what this merge brought, nobody needs to be searched for.
+    alone_at_revision: int | None = 0
 
-    def merge(self, parts: Iterable[Part], event: str) -> MergeReport:
+    @property
+    def event(self) -> str:
+        return "restore" if self.is_restore else "import"
+
+    def merge(self, parts: Iterable[Part]) -> MergeReport:
         origin = None
         for part in parts:
             origin = origin or part.origin
             if part.bundle:
-                self._take_bundle(Bundle.read(part.bundle.__getitem__, "the import"))
-            for tombstone in map(Tombstone._make, part.tombstones):
-                if self.records.people.add_tombstone(tombstone):
-                    self.records.audit.record("erase", detail=tombstone.id.hex())
-                    self.report.erased += 1
-            for enrolled in part.people:
-                try:
-                    self._take(enrolled, event)
-                except EnrollmentConflict as conflict:
-                    self.report.conflicts.append(Conflict(enrolled.details.subject, str(conflict)))
+                self.codes.take(self.store, self.actor, part.bundle)
+            self.store.write_in_turns(
+                self.actor,
+                [partial(self._run, step) for step in self._steps(part)],
+                before_each=self._get_ready if part.people else None,
+                undo=self.index.clear,
+            )
         assert origin
-        self._note_progress(origin)
-        self.records.audit.record(
-            event, detail=f"from {origin.store}, {len(self.report.conflicts)} conflicts"
-        )
+        self.store.write_in_turns(self.actor, [partial(self._finish, origin)])
+        self.store.empty_log(LOG_SECONDS)
+        if self.index.is_loaded:
+            self.index.load()  # what was erased leaves this process's memory too
         return self.report
 
-    def _take_bundle(self, theirs: Bundle) -> None:
-        """The store keeps its own copy of a code, whose thresholds are for its own camera."""
-        bundles, code_id = self.records.bundles, theirs.code_id
-        if code_id not in bundles.kept():
-            bundles.keep(theirs)
-        ours = bundles.load(code_id)
-        self.formats[code_id] = ours.manifest.code
-        try:
-            theirs.require_same_code(ours, "this store")
-        except IrisError as error:  # its people are left out, but erasures must still arrive
-            self.mismatches[code_id] = str(error)
+    def _steps(self, part: Part) -> Iterator[Step]:
+        yield from (partial(self._take_erasure, each) for each in part.erasures)
+        yield from (partial(self._take_tombstone, each) for each in part.tombstones)
+        yield from (partial(self._take_absence, each) for each in part.absences)
+        yield from (partial(self._take_person, each) for each in part.people)
 
-    def _require_our_code(self, code: CodeFormat) -> None:
-        if code.id in self.mismatches:
-            raise EnrollmentConflict(self.mismatches[code.id])
-        if code != self.formats.get(code.id):
-            raise EnrollmentConflict(f"a template does not have the geometry of code {code.id}")
+    def _get_ready(self) -> None:
+        """Whatever is slow to load, before the store is locked."""
+        with self.store.reading() as records:
+            is_alone = current_revision(records.database) == self.alone_at_revision
+            if not is_alone:
+                self.encoders.by_code(records)
+        if not is_alone:
+            self.index.load()
 
-    def _take(self, theirs: Enrolled, event: str) -> None:
-        people = self.records.people
-        if people.has_tombstone(theirs.enrollment):
+    def _run(self, step: Step, records: Records) -> None:
+        if current_revision(records.database) != self.alone_at_revision:
+            self.alone_at_revision = None
+        step(records)
+        if self.alone_at_revision is not None:
+            self.alone_at_revision = current_revision(records.database)
+
+    def _take_erasure(self, erasure: Erasure, records: Records) -> None:
+        if enrollment := records.removals.add_erasure(erasure):
+            self._take_tombstone(Tombstone.of_enrollment(enrollment), records, "erase")
+
+    def _take_tombstone(self, tombstone: Tombstone, records: Records, event: str = "drop") -> None:
+        if records.removals.add_tombstone(tombstone) is None:
             return
-        person = people.find(theirs.details.subject)
-        if person and person.enrollment != theirs.enrollment:
-            raise EnrollmentConflict("each store enrolled this ID separately; erase one of the two")
-        own = people.irises(person) if person else []
+        if tombstone.id == tombstone.enrollment:
+            records.audit.record(event, detail=f"{tombstone.id.hex()} by {self.event}")
+            self.report.erased += 1
+        else:
+            person = records.people.by_enrollment(tombstone.enrollment)
+            records.audit.record(event, person, detail=f"a template, by {self.event}")
+
+    def _take_absence(self, theirs: Absence, records: Records) -> None:
+        if records.removals.has_tombstone(theirs.enrollment):
+            return
+        person = records.people.by_enrollment(theirs.enrollment)
+        if person is None:
+            records.absences.keep(theirs)
+            return
+        absence = theirs.merged(Absence.of(person.enrollment, person.details))
+        if _stays_purged(records, absence):
+            purge(records, person, absence, f"by {self.event}")
+            self.report.erased += 1
+        elif self._amend(records, person, person.details.having(expiries=absence.expiries)):
+            self.report.updated += 1
+
+    def _take_person(self, theirs: Enrolled, records: Records) -> None:
+        if records.removals.is_removed(theirs.enrollment, theirs.details):
+            return
+        try:
+            if person := records.people.by_enrollment(theirs.enrollment):
+                self._update(records, person, theirs)
+            elif person := records.people.mend(theirs.enrollment, theirs.details):
+                records.audit.record("mend", person, detail=f"by {self.event}")
+                self._update(records, person, theirs, has_changed=True)
+            else:
+                self._add(records, theirs)
+        except (EnrollmentConflict, DamagedRecord) as conflict:
+            self.report.conflicts.append(Conflict(theirs.details.subject, str(conflict)))
+
+    def _update(
+        self, records: Records, person: Person, theirs: Enrolled, has_changed: bool = False
+    ) -> None:
+        """The terms come first, so that no conflict over an eye holds up a revocation."""
+        details = person.details.merged(self._ordered(theirs.details))
+        has_changed = self._amend(records, person, details) or has_changed
+        person = person._replace(details=details)
+        try:
+            has_changed = self._mend_irises(records, person, theirs) or has_changed
+            new = self._new_irises(records, person, theirs)
+            self._require_one_person(records, person, theirs, new)
+            self._require_no_other_owner(records, person, details, new)
+            self._add_irises(records, person, theirs, new)
+            has_changed = has_changed or bool(new)
+        finally:
+            if has_changed:
+                self.report.updated += 1
+
+    def _add(self, records: Records, theirs: Enrolled) -> None:
+        known = records.absences.get(theirs.enrollment)
+        absence = Absence.of(
+            theirs.enrollment, self._ordered(theirs.details) if known else theirs.details
+        ).merged(known)
+        details = theirs.details.having(expiries=absence.expiries)
+        namesake = records.people.find(details.subject)
+        if _stays_purged(records, absence) or (absence.is_purged and namesake):
+            records.absences.keep(absence)
+            return
+        try:
+            if namesake:
+                self._refuse_second_enrollment(records, namesake, details)
+            if self.why_no_newcomers:
+                raise EnrollmentConflict(self.why_no_newcomers)
+            new = self._new_irises(records, None, theirs)
+            self._require_no_other_owner(records, None, details, new)
+        except EnrollmentConflict:
+            records.absences.keep(absence)
+            raise
+        records.absences.forget(theirs.enrollment)
+        self._add_irises(records, records.people.add(details, theirs.enrollment), theirs, new)
+        self.report.added += 1
+
+    def _refuse_second_enrollment(self, records: Records, ours: Person, theirs: Details) -> None:
+        """They may be one person, so the earlier expiry holds for both."""
+        expiries = ours.details.expiries.beside(self._ordered(theirs).expiries)
+        if earliest(expiries) != ours.details.expires_at:
+            self._amend(records, ours, ours.details.having(expiries=expiries))
+            self.report.updated += 1
+        raise EnrollmentConflict(
+            "each store enrolled this ID separately; run `irislatch drop` on the one to give up"
+        )
+
+    def _ordered(self, theirs: Details) -> Details:
+        """A backup's changes from before they had an order are older than the store's own."""
+        if not self.is_restore:
+            return theirs
+        return theirs.having(
+            consents=theirs.consents.without_unordered(),
+            expiries=theirs.expiries.without_unordered(),
+        )
+
+    def _amend(self, records: Records, person: Person, details: Details) -> bool:
+        """Returns whether the terms that hold have changed."""
+        if details != person.details:
+            records.people.update(person, details)
+        if change := person.details.describe_change(details):
+            records.audit.record("amend", person, detail=f"{change}, by {self.event}")
+        return bool(change)
+
+    def _mend_irises(self, records: Records, person: Person, theirs: Enrolled) -> bool:
+        here = {each.id for each in records.irises.labels(person)}
+        damaged = here - {each.id for each in records.irises.intact(person)}
+        copies = [
+            Iris(id, eye, Template.from_bytes(data))
+            for id, eye, data in theirs.irises
+            if id in damaged
+        ]
+        for iris in copies:
+            self.codes.require_ours(records, iris.template.format)
+            records.irises.remove(person.number, iris.id)
+            records.irises.add(person, [iris])
+            records.audit.record("mend", person, detail=f"{iris.eye} eye, by {self.event}")
+        return bool(copies)
+
+    def _new_irises(self, records: Records, person: Person | None, theirs: Enrolled) -> list[Iris]:
+        here = {each.id for each in records.irises.labels(person)} if person else set()
         new = [
             Iris(id, eye, Template.from_bytes(data))
             for id, eye, data in theirs.irises
-            if all(id != iris.id for iris in own) and not people.has_tombstone(id)
+            if id not in here and not records.removals.has_tombstone(id)
         ]
         for iris in new:
-            self._require_our_code(iris.template.format)
-        self._require_consistent(theirs, person, own, new)
-        if person is None:
-            person = people.add(theirs.details, theirs.enrollment)
-            self.report.added += 1
-        elif _rank(theirs.details) > _rank(person.details):
-            people.update(person, theirs.details)
-            self.report.updated += 1
-        elif new:
-            self.report.updated += 1
-        people.add_irises(person, new)
-        if theirs.last_used:
-            people.mark_used(person, theirs.last_used)
-        if new:
-            self.records.audit.record("enroll", person, "added", f"by {event}, {len(new)} new")
+            self.codes.require_ours(records, iris.template.format)
+        return new
 
-    def _require_consistent(
-        self, theirs: Enrolled, person: Person | None, own: list[Iris], new: list[Iris]
+    def _require_one_person(
+        self, records: Records, person: Person, theirs: Enrolled, new: list[Iris]
     ) -> None:
-        if not new or not self.galleries:
+        """Each kiosk may have given the ID a new eye, but not both at once."""
+        their_ids = {id for id, _, _ in theirs.irises}
+        labels = records.irises.labels(person)
+        shared = {each.eye for each in labels if each.id in their_ids}
+        our_eyes = {each.eye for each in labels if each.id not in their_ids}
+        if not new or not our_eyes:
             return
-        encoders = self.encoders.by_code(self.records)
-        shared = {id for id, _, _ in theirs.irises}
-        # What both stores have was checked where it was enrolled; what only this one has was not.
-        only_ours = _by_code_and_eye(iris for iris in own if iris.id not in shared)
-        for (code_id, eye), others in _by_code_and_eye(new).items():
-            pairs = list(product(only_ours[code_id, eye], others))
-            if pairs and not any(same_eye(encoders[code_id], *pair) for pair in pairs):
-                raise EnrollmentConflict(f"a different {eye} eye was enrolled here; replace one")
+        ours = [iris for iris in records.irises.intact(person) if iris.id not in their_ids]
+        encoders = self.encoders.by_code(records)
+        doubted = unconfirmed_eyes(encoders, _by_eye(ours, our_eyes), shared, new)
+        their_eyes = {iris.eye for iris in new}
+        if doubted and unconfirmed_eyes(encoders, _by_eye(new, their_eyes), shared, ours):
+            raise EnrollmentConflict(
+                "each store gave this ID a different eye; to give up this store's, run"
+                f" `irislatch drop --eye {doubted[0]}` on it"
+            )
+
+    def _require_no_other_owner(
+        self, records: Records, person: Person | None, details: Details, new: list[Iris]
+    ) -> None:
+        if not new or details.duplicate_allowed or self.alone_at_revision is not None:
+            return
 
         def views(encoder: Encoder) -> list[Template]:
             return [iris.template for iris in new if iris.template.format.id == encoder.code_id]
 
-        if not theirs.details.duplicate_allowed:
-            other = other_owner(self.records, encoders, self.galleries, views, person)
-            if other and not other.details.duplicate_allowed:
-                raise EnrollmentConflict(f"this eye is enrolled here as {other.details.subject!r}")
+        encoders = self.encoders.by_code(records)
+        other = other_owner(records, encoders, self.index.galleries(records), views, person)
+        if other and not other.details.duplicate_allowed:
+            raise EnrollmentConflict(
+                f"this eye is enrolled here as {other.details.subject!r}; run `irislatch drop` on"
+                " the one to give up"
+            )
 
-    def _note_progress(self, origin: Origin) -> None:
+    def _add_irises(
+        self, records: Records, person: Person, theirs: Enrolled, new: list[Iris]
+    ) -> None:
+        records.irises.add(person, new)
+        if theirs.last_used:
+            records.people.mark_used(person, theirs.last_used)
+        if new:
+            records.audit.record("enroll", person, "added", f"by {self.event}, {len(new)} new")
+
+    def _finish(self, origin: Origin, records: Records) -> None:
         """After a conflict or a gap nothing is noted, so the next exchange offers it all again."""
-        known = position(self.records).imported.get(origin.store, 0)
-        if origin.since > known:
-            self.report.missing_since = known
-        elif not self.report.conflicts:
-            set_peer_revision(self.records, origin.store, max(origin.revision, known))
+        report = self.report
+        if not self.is_restore:
+            report.from_a_copy = records.marks.is_from_a_copy(origin)
+            read = records.marks.read_up_to(origin)
+            if origin.since > read:
+                report.missing_since = read
+            elif not report.conflicts:
+                records.marks.note_read(origin)
+        counts = f"{report.added} added, {report.updated} updated, {report.erased} erased"
+        detail = f"from {origin.store}: {counts}, {len(report.conflicts)} conflicts"
+        records.audit.record(self.event, detail=detail)
 
 
-def _by_code_and_eye(irises: Iterable[Iris]) -> defaultdict[tuple[str, Eye], list[Template]]:
-    templates = defaultdict(list)
-    for iris in irises:
-        templates[iris.template.format.id, iris.eye].append(iris.template)
-    return templates
+def _stays_purged(records: Records, absence: Absence) -> bool:
+    """Another kiosk's clock alone purges nobody here."""
+    return absence.is_purged and records.clock.has_passed(earliest(absence.expiries))
 
 
-def _rank(details: Details) -> tuple[int, float, str]:
-    """Of two changes made apart, the earlier expiry wins."""
-    expiry = math.inf if details.expires_at is None else details.expires_at
-    return details.version, -expiry, details.model_dump_json()
+def _by_eye(irises: list[Iris], eyes: set[Eye]) -> dict[Eye, list[Iris]]:
+    return {eye: [iris for iris in irises if iris.eye == eye] for eye in sorted(eyes)}

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from irislatch.core.errors import IrisError
 from irislatch.core.subject import Consent, Expiry, expiry_time, normalize
 from irislatch.store.clock import as_text
-from irislatch.store.people import Details
+from irislatch.store.details import Details
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,7 @@ class EnrollOptions:
     replace: bool = False
     allow_duplicate: bool = False
     amend: bool = True  # the consent and expiry also hold for a subject who is already enrolled
+    allow_erased: bool = True
 
     def __post_init__(self) -> None:
         if self.add and self.replace:
@@ -25,16 +26,18 @@ class EnrollOptions:
         self.applied_to(Details(subject="", enrolled_at=0), 0)  # refuses bad values early
 
     def applied_to(self, details: Details, now: float) -> Details:
-        changes: dict[str, object] = {}
+        """An expiry is a change even if it is the same, as another kiosk may have moved it."""
         if self.expires is not None:
-            changes["expires_at"] = expiry_time(self.expires)
+            details = details.having(
+                expiries=details.expiries.changed_to(expiry_time(self.expires))
+            )
         if self.consent is not None:
             consent = _cleaned(self.consent)
             known = details.consent
             if not known or consent not in (known, replace(known, given_at=None)):
-                changes["consent"] = replace(consent, given_at=consent.given_at or as_text(now))
-        changed = details.model_copy(update=changes)
-        return changed if changed == details else changed.revised()
+                dated = replace(consent, given_at=consent.given_at or as_text(now))
+                details = details.having(consents=details.consents.changed_to(dated))
+        return details
 
 
 def _cleaned(consent: Consent | str) -> Consent:

@@ -3,7 +3,7 @@
 from irislatch.identity.decide import Match
 from irislatch.identity.probe import Encoders
 from irislatch.matching.pair import compare
-from irislatch.store.people import Iris
+from irislatch.store.irises import Iris
 from irislatch.store.records import Records
 from irislatch.store.schema import new_id
 
@@ -15,7 +15,7 @@ def upgrade_template(records: Records, encoders: Encoders, match: Match, chances
     person, probe, iris = match
     old = iris.template.format.id
     new = records.bundles.current() or old
-    if not records.bundles.kept()[old].retiring or (iris.eye, new) in records.people.eyes(person):
+    if not records.bundles.kept()[old].retiring or records.irises.has(person, iris.eye, new):
         return
     # The frame that is stored must be that sure by itself, and not only in an average.
     distance = compare(probe.stages(encoders[old]).template, iris.template).distance
@@ -23,5 +23,5 @@ def upgrade_template(records: Records, encoders: Encoders, match: Match, chances
         return
     stages = probe.stages(encoders[new])
     if not stages.quality.flaw(to_enroll=True):
-        records.people.add_irises(person, [Iris(new_id(), iris.eye, stages.template)])
+        records.irises.add(person, [Iris(new_id(), iris.eye, stages.template)])
         records.audit.record("upgrade", person, detail=f"{iris.eye} eye, to code {new}")

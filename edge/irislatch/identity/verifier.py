@@ -5,21 +5,21 @@ A public method normalizes the subject's ID. All that it calls takes the ID as i
 
 import copy
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
+from typing import TYPE_CHECKING
 
 from irislatch.core.decision import DEFAULT_FMR, Decision, Enrollment
-from irislatch.core.errors import IrisError, LockedOut
+from irislatch.core.errors import EnrollmentConflict, IrisError, LockedOut
 from irislatch.core.subject import Consent, Expiry, Subject, normalize
 from irislatch.datasets.manifest import Sample
 from irislatch.encoding.encoder import Encoder
 from irislatch.identity import bulk
-from irislatch.identity.admin import Admin
 from irislatch.identity.decide import compare_captures, decide
 from irislatch.identity.encoder_cache import EncoderCache
-from irislatch.identity.enrollment import Enroller
-from irislatch.identity.eyes_to_enroll import EyesToEnroll, Images, eye_label, read_eyes
+from irislatch.identity.enrollment import ByEye, Enroller, log_refusal
+from irislatch.identity.eyes_to_enroll import Images, eye_label, read_eyes
 from irislatch.identity.live_source import LiveSource
 from irislatch.identity.options import EnrollOptions
 from irislatch.identity.probe import Probe, Probes
@@ -28,10 +28,11 @@ from irislatch.inference.bundle import BundleSource
 from irislatch.matching.gallery import EXACT_UP_TO, Gallery
 from irislatch.store.file import Store
 from irislatch.store.index import Galleries, Index
-from irislatch.store.key import BrokenSeal
 from irislatch.store.records import Records
-from irislatch.synthetic.eyes import Shot, render_eye
 from irislatch.vision.images import ImageSource
+
+if TYPE_CHECKING:
+    from irislatch.identity.admin import Admin
 
 FEW = 32  # templates; comparing them pair by pair takes under a millisecond
 
@@ -84,7 +85,9 @@ class Verifier:
         return served
 
     @property
-    def admin(self) -> Admin:
+    def admin(self) -> "Admin":
+        from irislatch.identity.admin import Admin
+
         return Admin(self.store, self._index, self._encoders, self._actor)
 
     @property
@@ -133,8 +136,19 @@ class Verifier:
         else:
             eyes = read_eyes(self.encoder, images, eye_label(eye))
         self._index.load()
-        with self.store.writing(self._actor) as records:
-            return self._enroller(records).enroll(subject, eyes, options)
+        try:
+            with self.store.writing(self._actor) as records:
+                stored = list(
+                    self._enroller(records).enroll(subject, eyes.probes, options).values()
+                )
+                templates = len(records.irises.labels(records.people.get(subject)))
+        except EnrollmentConflict as conflict:
+            with self.store.writing(self._actor) as records:
+                log_refusal(records, subject, conflict)
+            raise
+        side = "both" if len(stored) > 1 else stored[0].label
+        added = sum(each.added for each in stored)
+        return Enrollment(subject, side, added, templates, eyes.refused)
 
     def enroll_all(
         self,
@@ -143,10 +157,11 @@ class Verifier:
         consent: Consent | str | None = None,
         expires: Expiry | None = None,
         add: bool = False,
+        allow_erased: bool = False,
     ) -> Iterator[bulk.EyeResult]:
         """Enroll a manifest's or a folder's samples, and yield a result for each eye."""
-        # A repeat must not undo a later amendment.
-        options = EnrollOptions(consent, expires, add, amend=False)
+        # A repeat must not undo a later amendment or erasure.
+        options = EnrollOptions(consent, expires, add, amend=False, allow_erased=allow_erased)
         return bulk.enroll_all(self.encoder, samples, partial(self._enroll_batch, options))
 
     def subject(self, subject: str) -> Subject:
@@ -162,9 +177,15 @@ class Verifier:
         """Remove a subject from every file of the store. Returns how many templates went."""
         return self.admin.erase(subject)
 
+    def log_door_failure(self, match: Decision) -> None:
+        with self.store.writing(self._actor) as records:
+            person = records.people.find(match.subject) if match.subject else None
+            records.audit.record("door", person, "failed")
+
     def warm_up(self) -> None:
         """Pay for loading and compiling now, so that the first person does not."""
         from irislatch.matching.warm_up import warm_up
+        from irislatch.synthetic.eyes import Shot, render_eye
 
         warm_up()
         self.encoder.inspect(render_eye(0, Shot.random(0, (320, 240))).image)
@@ -231,22 +252,24 @@ class Verifier:
             raise
 
     def _enroll_batch(
-        self, options: EnrollOptions, people: Iterable[tuple[str, EyesToEnroll]]
-    ) -> list[Enrollment | IrisError]:
-        """With one sync to disk for all. Each is checked against those before it."""
-        results: list[Enrollment | IrisError] = []
-        self._index.load()
-        with self.store.writing(self._actor, undo=self._index.clear) as records:
-            for subject, eyes in people:
-                enroller = self._enroller(records)
-                try:
-                    with records.savepoint():
-                        results.append(enroller.enroll(subject, eyes, options))
-                except BrokenSeal:
-                    raise  # the store's fault, and not this person's
-                except IrisError as error:
-                    results.append(error)
-        return results
+        self, options: EnrollOptions, people: dict[str, ByEye]
+    ) -> dict[str, bulk.Outcome]:
+        """With few syncs to disk. Each is checked against those before it."""
+        outcomes: dict[str, bulk.Outcome] = {}
+
+        def enroll(subject: str, records: Records) -> None:
+            enroller = self._enroller(records)
+            try:
+                with records.savepoint():
+                    outcomes[subject] = enroller.enroll(subject, people[subject], options)
+            except IrisError as error:
+                outcomes[subject] = error
+                if isinstance(error, EnrollmentConflict):
+                    log_refusal(records, subject, error)
+
+        steps = [partial(enroll, subject) for subject in people]
+        self.store.write_in_turns(self._actor, steps, self._index.load, undo=self._index.clear)
+        return outcomes
 
     def _enroller(self, records: Records) -> Enroller:
         galleries = self._index.galleries(records)

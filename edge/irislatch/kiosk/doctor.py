@@ -14,6 +14,8 @@ from irislatch.identity.verifier import Verifier
 from irislatch.inference.bundle import Bundle, BundleSource
 from irislatch.kiosk.camera_check import check_camera
 from irislatch.matching.pair import compare
+from irislatch.store.clock import as_text
+from irislatch.store.damage import find_damage, require_whole_file
 from irislatch.synthetic.eyes import Shot, render_eye
 
 LOW_DISK = 50 * 2**20
@@ -33,7 +35,7 @@ def examine(settings: Settings, verifier: Verifier) -> list[Check]:
         ("models", _models, "Install irislatch again, or correct the `bundle` setting."),
         ("backend", _backend, 'Install what is missing, or set backend = "cpu".'),
         ("key", _key, "Put the store's key back, and `chmod 600` it."),
-        ("store", _store, "Check its path, owner and disk. If damaged, restore a backup."),
+        ("store", _store, "Check its path, owner and disk. If damaged, restore or sync."),
         ("clock", _clock, "Set the clock. If it is right: irislatch store purge --trust-clock"),
         ("camera", _camera, "Check its cable and the `video` group; see `irislatch cameras`."),
         ("door", _door, "Correct the webhook's settings."),
@@ -89,10 +91,11 @@ def _store(_: Settings, verifier: Verifier) -> str:
     if not store.exists():
         return f"none yet at {store.path}"
     with store.reading() as records:
-        records.require_intact()
-        count, code_id = records.people.count(), records.bundles.current()
-        for kept in records.bundles.kept():
-            records.bundles.load(kept)  # raises if it was altered
+        require_whole_file(records.database)
+        if damage := find_damage(records):
+            raise IrisError(f"Damaged or tampered with: {', '.join(damage)}")
+        count = records.people.count()
+        code_id = records.bundles.current()
     if not (os.access(store.path, os.W_OK) and os.access(store.path.parent, os.W_OK)):
         raise IrisError(f"{store.path} or its folder is read-only")
     if (free := shutil.disk_usage(store.path).free) < LOW_DISK:
@@ -103,11 +106,12 @@ def _store(_: Settings, verifier: Verifier) -> str:
 def _clock(_: Settings, verifier: Verifier) -> str:
     try:
         with verifier.store.reading() as records:
-            state = records.clock.state
+            clock = records.clock
     except IrisError:
         return "not known without the store"
-    if state != "right":
-        raise IrisError(f"The clock seems far {state}, so nobody is purged")
+    if clock.state != "right":
+        counted = as_text(clock.trusted)
+        raise IrisError(f"The clock seems far {clock.state}: the store has counted to {counted}")
     return "plausible"
 
 

@@ -78,8 +78,10 @@ class Kiosk:
         if not decision or self._webhook is None or attempt.compared_at is None:
             return AttemptResult(decision)
         seen_at = attempt.compared_at if self._camera else time.monotonic()
-        is_open = self._webhook.call(decision, seen_at)
-        return AttemptResult(decision, "opened" if is_open else "failed")
+        if self._webhook.call(decision, seen_at):
+            return AttemptResult(decision, "opened")
+        verifier.log_door_failure(decision)
+        return AttemptResult(decision, "failed")
 
     def attempt(self, *, automatic: bool = False) -> Attempt:
         """For the verifier, in place of an image.

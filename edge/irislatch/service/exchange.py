@@ -13,7 +13,7 @@ from irislatch.identity.merge import MergeReport
 from irislatch.service.context import AdminCaller, Caller
 from irislatch.service.problems import Problem
 from irislatch.service.uploads import limited
-from irislatch.store.transfer import Position
+from irislatch.store.marks import Position
 
 MAX_IMPORT = 4 * 2**30
 BINARY = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}

@@ -91,19 +91,15 @@ def serve(
 
 @contextmanager
 def _purging_hourly(verifier: Verifier) -> Iterator[None]:
-    """Every write purges what is due. This covers a store that nobody uses."""
+    """So that a store that nobody uses still sees time pass."""
     stopped = threading.Event()
-
-    def write_nothing() -> None:
-        with verifier.store.writing("irislatch"):
-            pass
 
     def run() -> None:
         while not stopped.wait(PURGE_SECONDS):
             with suppress(IrisError):  # the next decision reports it
-                write_nothing()
+                verifier.admin.purge_what_is_due()
 
-    write_nothing()
+    verifier.admin.purge_what_is_due()
     threading.Thread(target=run, name="purge", daemon=True).start()
     try:
         yield

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from anyio import to_thread
 from fastapi import APIRouter, Query, Request, Response
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from irislatch.core.subject import Subject, consent_to, normalize
 from irislatch.service.answers import Amendment, Options
@@ -28,8 +28,12 @@ class AuditPage(BaseModel):
     next: int | None
 
 
+class OneEye(Options):
+    eye: str | None = Field(None, description="left, right or unknown; without it, all.")
+
+
 class Done(BaseModel):
-    outcome: Literal["erased", "unlocked"]
+    outcome: Literal["erased", "dropped", "unlocked"]
     subject: str
 
 
@@ -66,6 +70,16 @@ async def erase_subject(
     await read_options(request, query)  # whoever asks to erase one eye must not lose both
     await to_thread.run_sync(caller.verifier.erase, subject)
     return Done(outcome="erased", subject=normalize(subject))
+
+
+@router.delete("/enrollments/{subject:path}")
+async def drop_enrollment(
+    caller: AdminCaller, request: Request, subject: str, query: Annotated[OneEye, Query()]
+) -> Done:
+    """Give up this kiosk's side of a conflict. Unlike an erasure, it spares the other side."""
+    asked = await read_options(request, query)
+    await to_thread.run_sync(caller.verifier.admin.drop, subject, asked.eye)
+    return Done(outcome="dropped", subject=normalize(subject))
 
 
 @router.get("/subject-data/{subject:path}")

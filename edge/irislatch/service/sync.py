@@ -11,10 +11,11 @@ from pydantic import BaseModel, Field, HttpUrl, SecretStr, TypeAdapter, Validati
 
 from irislatch.core.errors import IrisError, describe_invalid
 from irislatch.core.settings import File, read_toml
+from irislatch.identity.admin import Admin
 from irislatch.identity.merge import MergeReport
 from irislatch.identity.verifier import Verifier
 from irislatch.service.origins import is_loopback
-from irislatch.store.transfer import Position
+from irislatch.store.marks import Position
 
 TIMEOUT = httpx.Timeout(600, connect=5)
 
@@ -58,10 +59,11 @@ def read_kiosks(path: Path) -> list[Kiosk]:
 
 def sync(verifier: Verifier, site_key: Path, kiosks: list[Kiosk]) -> list[SyncResult]:
     """One kiosk that is down does not hold up the others."""
-    admin, results = verifier.admin, [SyncResult(str(kiosk.url)) for kiosk in kiosks]
+    admin = verifier.admin
+    results = [SyncResult(str(kiosk.url)) for kiosk in kiosks]
 
     def pull(client: httpx.Client, theirs: Position, result: SyncResult) -> None:
-        since = admin.position().imported.get(theirs.store, 0)
+        since = theirs.read_by(admin.position())
         with (
             TemporaryFile() as file,
             client.stream("GET", "v1/store/export", params={"since": since}) as answer,
@@ -72,7 +74,7 @@ def sync(verifier: Verifier, site_key: Path, kiosks: list[Kiosk]) -> list[SyncRe
 
     def push(client: httpx.Client, theirs: Position, result: SyncResult) -> None:
         with TemporaryFile() as file:
-            admin.export_changes(file, site_key, theirs.imported.get(admin.position().store, 0))
+            admin.export_changes(file, site_key, admin.position().read_by(theirs))
             file.seek(0)
             answer = _checked(client.post("v1/store/import", content=file))
         result.pushed = TypeAdapter(MergeReport).validate_json(answer.content)
@@ -80,7 +82,7 @@ def sync(verifier: Verifier, site_key: Path, kiosks: list[Kiosk]) -> list[SyncRe
     for step in (pull, push):
         for kiosk, result in zip(kiosks, results, strict=True):
             if not result.error:
-                _try(step, kiosk, result, admin.position())
+                _try(step, kiosk, result, admin)
     return results
 
 
@@ -88,7 +90,7 @@ def _try(
     step: Callable[[httpx.Client, Position, SyncResult], None],
     kiosk: Kiosk,
     result: SyncResult,
-    ours: Position,
+    admin: Admin,
 ) -> None:
     try:
         with httpx.Client(
@@ -98,14 +100,19 @@ def _try(
             timeout=TIMEOUT,
             trust_env=False,
         ) as client:
-            theirs = Position.model_validate_json(_checked(client.get("v1/store")).content)
-            if theirs.store == ours.store:
-                raise IrisError(
-                    "It has this very store, or a copy of its file; use `store restore`"
-                )
-            step(client, theirs, result)
+            step(client, _position_of_another(client, admin), result)
     except (httpx.HTTPError, IrisError, OSError, ValueError) as error:
         result.error = " ".join(str(error).split()) or type(error).__name__
+
+
+def _position_of_another(client: httpx.Client, admin: Admin) -> Position:
+    """If it has our ID, we take a new one. A copy of our file then differs, and we do not."""
+    for _ in range(2):
+        theirs = Position.model_validate_json(_checked(client.get("v1/store")).content)
+        if theirs.store != admin.store_id():
+            return theirs
+        admin.take_new_id()
+    raise IrisError("It has this very store")
 
 
 def _checked(answer: httpx.Response) -> httpx.Response:

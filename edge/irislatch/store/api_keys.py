@@ -3,13 +3,14 @@
 import secrets
 import sqlite3
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal, cast, get_args
 
 from irislatch.core.errors import IrisError
 from irislatch.core.subject import normalize
 from irislatch.store.audit import Audit
 from irislatch.store.clock import as_text
 from irislatch.store.key import Key
+from irislatch.store.tables import table
 
 Role = Literal["admin", "verify", "kiosk"]
 
@@ -34,27 +35,33 @@ class ApiKeys:
         if role not in get_args(Role):
             raise IrisError(f"The role must be admin, verify or kiosk, not {role!r}")
         name = normalize(name or f"{role}-{secrets.token_hex(3)}", "A key's name")
-        if any(key.name == name for key in self.all()):
+        keys = table(self.database, "api_keys")
+        if keys.count_where("name = ?", [name]):
             raise IrisError(f"There is already a key named {name!r}")
         secret = f"irl_{secrets.token_urlsafe(32)}"
-        row = [self.key.tag(f"{role} key", secret), name, role, self.audit.clock.system]
-        self.database.execute("INSERT INTO api_keys VALUES (?, ?, ?, ?)", row)
+        created = self.audit.clock.system
+        digest = self._digest(role, secret)
+        keys.insert({"digest": digest, "name": name, "role": role, "created": created})
         self.audit.record("key_added", detail=f"{name} ({role})")
-        return self._select("WHERE name = ?", name)[0], secret
+        return ApiKey(name, cast(Role, role), as_text(created)), secret
 
     def revoke(self, name: str) -> None:
-        if not self.database.execute("DELETE FROM api_keys WHERE name = ?", [name]).rowcount:
+        keys = table(self.database, "api_keys")
+        if not keys.count_where("name = ?", [name]):
             raise IrisError(f"There is no key named {name!r}")
+        keys.delete_where("name = ?", [name])
         self.audit.record("key_revoked", detail=name)
 
     def all(self) -> list[ApiKey]:
-        return self._select("ORDER BY created")
+        rows = table(self.database, "api_keys").rows_where(order_by="created")
+        return [ApiKey(row["name"], row["role"], as_text(row["created"])) for row in rows]
 
     def find(self, secret: str) -> ApiKey | None:
-        tags = ((self.key.tag(f"{role} key", secret), role) for role in get_args(Role))
-        found = (key for tag in tags for key in self._select("WHERE digest = ? AND role = ?", *tag))
-        return next(found, None)
+        query = "SELECT name, created FROM api_keys WHERE digest = ? AND role = ?"
+        for role in get_args(Role):
+            if row := self.database.execute(query, [self._digest(role, secret), role]).fetchone():
+                return ApiKey(row[0], role, as_text(row[1]))
+        return None
 
-    def _select(self, clause: str, *values: object) -> list[ApiKey]:
-        rows = self.database.execute(f"SELECT name, role, created FROM api_keys {clause}", values)
-        return [ApiKey(name, role, as_text(created)) for name, role, created in rows]
+    def _digest(self, role: str, secret: str) -> bytes:
+        return self.key.tag(f"{role} key", secret)

@@ -6,8 +6,9 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields
 
-from irislatch.store.clock import Clock, as_text
+from irislatch.store.clock import EARLIEST, LONGEST_STEP, Clock, as_text
 from irislatch.store.people import People, Person
+from irislatch.store.tables import table
 
 
 @dataclass(frozen=True)
@@ -42,21 +43,47 @@ class Audit:
         self, *, about: Person | None = None, before: int | None = None, limit: int | None = None
     ) -> Iterator[AuditEntry]:
         """Newest first."""
-        rows = self.database.execute(
-            "SELECT number, time, actor, event, person, outcome, detail FROM audit WHERE number < ?"
-            f" {'AND person = ?' if about else ''} ORDER BY number DESC LIMIT ?",
-            [before or 2**63 - 1, *([about.number] if about else []), limit or -1],
+        conditions = {"number < ?": before, "person = ?": about.number if about else None}
+        given = {condition: value for condition, value in conditions.items() if value}
+        rows = table(self.database, "audit").rows_where(
+            " AND ".join(given) or None, list(given.values()), "number DESC", limit=limit or None
         )
-        for number, time, actor, event, whose, *rest in rows:
-            person = about or self.people.by_number(whose)
-            subject = person.details.subject if person else None
-            yield AuditEntry(number, as_text(time), actor, event, subject, *rest)
+        for row in rows:
+            person = about or self.people.by_number(row["person"])
+            yield AuditEntry(
+                number=row["number"],
+                time=as_text(row["time"]),
+                actor=row["actor"],
+                event=row["event"],
+                subject=person.details.subject if person else None,
+                outcome=row["outcome"],
+                detail=row["detail"],
+            )
 
-    def forget_before(self, moment: float) -> None:
-        self.database.execute(  # written while the clock was unset; their age starts now
-            "UPDATE audit SET trusted_time = ? WHERE trusted_time IS NULL", [self.clock.trusted]
+    def forget_before(self, moment: float, most: int) -> int:
+        """Returns how many went."""
+        oldest = "SELECT number FROM audit WHERE trusted_time < ? LIMIT ?"
+        deleted = self.database.execute(
+            f"DELETE FROM audit WHERE number IN ({oldest})", [moment, most]
         )
-        self.database.execute("DELETE FROM audit WHERE trusted_time < ?", [moment])
+        return deleted.rowcount
+
+    def follow_clock(self) -> None:
+        """Before the clock's reading is trusted: date the entries by their own readings too.
+
+        Those that were written while it was behind keep the age that they have.
+        """
+        self.database.execute(
+            "UPDATE audit SET trusted_time = min(:now, iif("
+            "time < max(:unset, trusted_time - :step),"
+            " trusted_time + :now - :trusted, max(time, trusted_time)))",
+            {
+                "now": self.clock.system,
+                "trusted": self.clock.trusted,
+                "unset": EARLIEST,
+                "step": LONGEST_STEP,
+            },
+        )
 
 
 def as_csv(entries: Iterable[AuditEntry]) -> str:

@@ -7,9 +7,11 @@ from typing import NamedTuple
 from pydantic import TypeAdapter
 
 from irislatch.core.calibration import Calibration
+from irislatch.core.errors import IrisError
 from irislatch.core.template import CodeFormat
 from irislatch.inference.bundle import MANIFEST, Bundle
 from irislatch.store.key import BrokenSeal, Key
+from irislatch.store.tables import table, update_store_row
 
 EARLIER = "earlier calibrations"  # beside a bundle's files, but no part of it: it never travels
 CALIBRATIONS = TypeAdapter(list[Calibration])
@@ -51,14 +53,14 @@ class Bundles:
             bundle.require_same_code(ours.with_code(templates or ours.manifest.code), "the store")
             if (replaced := ours.manifest.calibration) != bundle.manifest.calibration:
                 self._remember(code_id, [*self.earlier_calibrations(code_id), replaced])
-        self._write(bundle)
+        self.write(bundle)
 
     def earlier_calibrations(self, code_id: str) -> list[Calibration]:
         """Those that were replaced, oldest first."""
-        query = "SELECT content FROM networks WHERE code_id = ? AND name = ?"
-        if not (row := self.database.execute(query, [code_id, EARLIER]).fetchone()):
-            return []
-        return CALIBRATIONS.validate_json(self.key.unseal(row[0], f"{EARLIER} {code_id}".encode()))
+        networks = table(self.database, "networks")
+        for row in networks.rows_where("code_id = ? AND name = ?", [code_id, EARLIER]):
+            return CALIBRATIONS.validate_json(self.key.unseal(row["content"], _place_of(code_id)))
+        return []
 
     def go_back_to(self, code_id: str, calibration: Calibration) -> None:
         """Forgets the calibrations since that one, so that going back twice goes further back."""
@@ -66,32 +68,50 @@ class Bundles:
         while earlier and earlier.pop() != calibration:
             pass
         self._remember(code_id, earlier)
-        self._write(self.load(code_id).with_calibration(calibration))
+        self.write(self.load(code_id).with_calibration(calibration))
 
     def move_to(self, code_id: str) -> None:
-        self.database.execute("UPDATE store SET code_id = ?", [code_id])
-        self.database.execute("UPDATE bundles SET retiring = code_id != ?", [code_id])
+        update_store_row(self.database, code_id=code_id)
+        for each in self.kept():
+            table(self.database, "bundles").update(each, {"retiring": each != code_id})
 
     def drop_unused(self) -> None:
-        self.database.execute(
-            "DELETE FROM bundles WHERE retiring AND code_id NOT IN (SELECT code_id FROM irises)"
-        )
+        unused = "retiring AND code_id NOT IN (SELECT code_id FROM irises)"
+        table(self.database, "bundles").delete_where(unused)
+
+    def is_damaged(self, code_id: str) -> bool:
+        try:
+            self.load(code_id)
+        except IrisError:
+            return True
+        return False
+
+    def write(self, bundle: Bundle) -> None:
+        """With no check against a copy that is here."""
+        code_id, files = bundle.code_id, bundle.files
+        row = {"code_id": code_id, "digest": self._digest(code_id, files[MANIFEST])}
+        table(self.database, "bundles").upsert(row, pk="code_id")
+        rows = [{"code_id": code_id, "name": name, "content": data} for name, data in files.items()]
+        table(self.database, "networks").insert_all(rows, replace=True)
+        if not self.current():
+            update_store_row(self.database, code_id=code_id)
+
+    def carry_over_from(self, earlier: "Bundles") -> None:
+        """The same rows, as an earlier key wrote them."""
+        for code_id, kept in self.kept().items():
+            digest = self.key.carry_over(bytes.fromhex(kept.digest), earlier.key)
+            table(self.database, "bundles").update(code_id, {"digest": digest.hex()})
+            self._remember(code_id, earlier.earlier_calibrations(code_id))
 
     def _remember(self, code_id: str, earlier: list[Calibration]) -> None:
-        sealed = self.key.seal(CALIBRATIONS.dump_json(earlier), f"{EARLIER} {code_id}".encode())
-        self.database.execute("REPLACE INTO networks VALUES (?, ?, ?)", [code_id, EARLIER, sealed])
-
-    def _write(self, bundle: Bundle) -> None:
-        code_id, files = bundle.code_id, bundle.files
-        self.database.execute(
-            "INSERT INTO bundles (code_id, digest) VALUES (?, ?)"
-            " ON CONFLICT (code_id) DO UPDATE SET digest = excluded.digest",
-            [code_id, self._digest(code_id, files[MANIFEST])],
-        )
-        rows = [(code_id, *file) for file in files.items()]
-        self.database.executemany("REPLACE INTO networks VALUES (?, ?, ?)", rows)
-        self.database.execute("UPDATE store SET code_id = ifnull(code_id, ?)", [code_id])
+        sealed = self.key.seal(CALIBRATIONS.dump_json(earlier), _place_of(code_id))
+        row = {"code_id": code_id, "name": EARLIER, "content": sealed}
+        table(self.database, "networks").insert(row, replace=True)
 
     def _digest(self, code_id: str, manifest: bytes) -> str:
         """The manifest holds the thresholds, and the networks' hashes."""
         return self.key.tag(f"bundle {code_id}", manifest.hex()).hex()
+
+
+def _place_of(code_id: str) -> bytes:
+    return f"{EARLIER} {code_id}".encode()

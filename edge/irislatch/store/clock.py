@@ -8,35 +8,61 @@ from typing import Literal
 
 DAY = 86_400
 EARLIEST = datetime(2025, 1, 1, tzinfo=timezone.utc).timestamp()  # a clock before this is unset
-LONGEST_GAP = 180 * DAY  # between two uses of a store; past it, the clock may have jumped
+LONGEST_STEP = 4 * DAY  # between two writes: a long weekend. A longer one may be a jump.
+FAR_AHEAD = 30 * DAY
 
 
-@dataclass(frozen=True)
+@dataclass
 class Clock:
     system: float
-    trusted: float | None  # the last reading that followed plausibly from the one before
-    latest: float  # the furthest reading since then
-    state: Literal["right", "behind", "ahead"]
+    trusted: float  # the date, as counted on from a reading that was believed
+    seen: float  # seconds that the store has seen pass; nothing sets it back or forth
+    has_jumped_back: bool  # since the last write
 
     @classmethod
     def read(cls, database: sqlite3.Connection) -> "Clock":
         now = time.time()
-        trusted, latest = database.execute("SELECT trusted_time, latest_time FROM store").fetchone()
-        if now < (EARLIEST if trusted is None else trusted - DAY):
-            return cls(now, trusted, latest, "behind")
-        if trusted is not None and now > trusted + LONGEST_GAP:
-            return cls(now, trusted, max(now, latest), "ahead")
-        trusted = max(now, trusted or now)
-        return cls(now, trusted, trusted, "right")
+        query = "SELECT last_reading, trusted_time, seen_time FROM store"
+        last_reading, trusted, seen = database.execute(query).fetchone()
+        step = now - last_reading
+        believed = step if abs(step) <= LONGEST_STEP else 0
+        counted = trusted + believed
+        if abs(now - counted) <= LONGEST_STEP:
+            counted = max(now, trusted)  # setting the clock back a little revives nobody
+        return cls(now, counted, seen + max(believed, 0), has_jumped_back=step < -DAY)
 
     def save(self, database: sqlite3.Connection) -> None:
         database.execute(
-            "UPDATE store SET trusted_time = ?, latest_time = ?", [self.trusted, self.latest]
+            "UPDATE store SET last_reading = ?, trusted_time = ?, seen_time = ?",
+            [self.system, self.trusted, self.seen],
         )
 
     @property
+    def is_newly_set(self) -> bool:
+        """The first plausible reading has nothing to be compared with."""
+        return self.trusted < EARLIEST <= self.system
+
+    @property
+    def state(self) -> Literal["right", "behind", "ahead"]:
+        if self.system < max(EARLIEST, self.trusted - LONGEST_STEP):
+            return "behind"
+        if self.system > self.trusted + FAR_AHEAD and not self.is_newly_set:
+            return "ahead"
+        return "right"
+
+    @property
+    def latest(self) -> float:
+        """For the door, which stays shut if either says so."""
+        return max(self.system, self.trusted)
+
+    @property
+    def earliest(self) -> float:
+        """For deleting, which waits until both say so."""
+        return min(self.system, self.trusted)
+
+    @property
     def best_guess(self) -> float:
-        return self.trusted or self.system
+        return self.system if self.state == "right" else self.trusted
 
     def has_passed(self, moment: float | None) -> bool:
         return moment is not None and moment <= self.latest

@@ -1,28 +1,28 @@
-"""The store's files: opening them, checking what they are, and transactions."""
+"""An open store, and its transactions."""
 
-import fcntl
 import os
 import sqlite3
 import threading
-from collections.abc import Callable, Iterator
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from typing import NamedTuple
 
 from irislatch.core.errors import IrisError, StoreError
+from irislatch.store import opening
 from irislatch.store.key import BrokenSeal, Key
-from irislatch.store.migration import from_version_1
+from irislatch.store.locks import write_lock
+from irislatch.store.opening import BUSY_SECONDS, transaction
 from irislatch.store.records import Records
-from irislatch.store.schema import APPLICATION_ID, FORMAT_VERSION, create_tables
+from irislatch.store.retention import follow_clock, purge_expired
 
-BUSY_SECONDS = 30
-BLANK = 0  # the format version of an empty file
+# A chore writes for so long at a time, and then lets waiting decisions through.
+TURN_SECONDS = 0.02
+PAUSE_SECONDS = 0.005
 
-
-class Connection(NamedTuple):
-    database: sqlite3.Connection
-    key: Key
+Step = Callable[[Records], object]
 
 
 class Store:
@@ -33,12 +33,16 @@ class Store:
     ) -> None:
         self.path = Path(path).expanduser().absolute()
         self.key_file = Path(key_file or f"{self.path}.key").expanduser().absolute()
+        self._key: Key | None = None
         self._lock = threading.Lock()  # for the writer
-        self._writer: Connection | None = None
-        self._idle_readers: SimpleQueue[Connection] = SimpleQueue()
+        self._writer: sqlite3.Connection | None = None
+        self._idle_readers: SimpleQueue[sqlite3.Connection] = SimpleQueue()
 
     def exists(self) -> bool:
-        return self._writer is not None or (self.path.exists() and self.path.stat().st_size > 0)
+        """An empty file beside a key is a store that was cut to nothing."""
+        if self._writer is not None or not opening.is_blank(self.path):
+            return True
+        return self.path.exists() and self.key_file.exists()
 
     def require_exists(self) -> None:
         if not self.exists():
@@ -49,8 +53,14 @@ class Store:
     @contextmanager
     def reading(self) -> Iterator[Records]:
         """One snapshot, which waits for no write. A store that does not exist reads as empty."""
-        with self._reporting(), self._reader() as (database, key), _transaction(database, "BEGIN"):
-            yield Records(database, key, self.path)
+        with self.reporting():
+            if self.exists():
+                with self._reader() as database, transaction(database, "BEGIN"):
+                    yield self._records(database)
+            else:
+                key = Key.new()
+                with closing(opening.empty_store(key)) as database:
+                    yield Records(database, key, self.path)
 
     @contextmanager
     def reading_between_writes(self) -> Iterator[Records]:
@@ -64,141 +74,112 @@ class Store:
 
         If it ends in nothing, `undo` runs before any other thread gets the store.
         """
-        with self._reporting(), self._lock:
-            self._writer = self._writer or self._open()
-            database, key = self._writer
-            with _transaction(database, "BEGIN IMMEDIATE", undo):
-                yield (records := Records(database, key, self.path, actor))
-                was_asked_to_erase = records.people.has_erased
-                records.purge_expired()
-                if records.people.has_erased:
-                    database.execute("UPDATE store SET scrub_due = scrub_due + 1")
-            if not _scrub(database, patient=was_asked_to_erase) and was_asked_to_erase:
-                raise StoreError(
-                    f"Erased, but another program is reading {self.path}, so old pages remain in"
-                    " its log until the next write after that program is done"
-                )
+        with self._write(actor, undo) as records:
+            yield records
+            has_erased = records.slots.has_erased
+        if has_erased and not self.empty_log(BUSY_SECONDS):
+            raise StoreError(
+                f"Done, but another program is reading {self.path}, so old pages remain in its log"
+                " until the next write after that program is done"
+            )
+
+    def write_in_turns(
+        self,
+        actor: str,
+        steps: Iterable[Step],
+        before_each: Callable[[], object] | None = None,
+        undo: Callable[[], None] | None = None,
+    ) -> None:
+        """For a long chore. Each step is all or nothing, and no decision waits long."""
+        waiting = deque(steps)
+        while waiting:
+            if before_each:
+                before_each()
+            with self._write(actor, undo) as records:
+                end = time.monotonic() + TURN_SECONDS
+                waiting.popleft()(records)
+                while waiting and time.monotonic() < end:
+                    waiting.popleft()(records)
+            time.sleep(PAUSE_SECONDS)
+
+    def empty_log(self, seconds: float) -> bool:
+        """Wait for readers to let go of erased rows, and hold up no write meanwhile."""
+        deadline = time.monotonic() + seconds
+        while True:
+            with self._locked_writer() as database:
+                if _try_to_empty_log(database, TURN_SECONDS):
+                    return True
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(5 * TURN_SECONDS)
 
     def close(self) -> None:
         idle, self._idle_readers = self._idle_readers, SimpleQueue()
         while not idle.empty():
-            idle.get().database.close()
+            idle.get().close()
         with self._lock:
             if self._writer:
-                self._writer.database.close()
-                self._writer = None
+                self._writer.close()
+            self._writer = None
+            self._key = None
 
     @contextmanager
-    def _reader(self) -> Iterator[Connection]:
-        if not self.exists():
-            with closing(sqlite3.connect(":memory:", isolation_level=None)) as database:
-                create_tables(database, key := Key(b""))
-                yield Connection(database, key)
-            return
-        idle = self._idle_readers
-        try:
-            reader = idle.get_nowait()
-        except Empty:
-            reader = self._open()
-        try:
-            yield reader
-        finally:
-            idle.put(reader)
-
-    @contextmanager
-    def _reporting(self) -> Iterator[None]:
+    def reporting(self) -> Iterator[None]:
         try:
             yield
         except (sqlite3.Error, OSError, BrokenSeal) as error:
             cause = getattr(error, "strerror", None) or error
             raise StoreError(f"Cannot use the store {self.path}: {cause}") from error
 
-    def _open(self) -> Connection:
-        if not self.path.parent.exists():
-            raise FileNotFoundError("its folder does not exist; `irislatch init` makes it")
-        with _folder_lock(self.path.parent):
-            if not self.path.exists():
-                self.path.touch(mode=0o600)  # SQLite gives its log the same mode
-            database = connect(self.path)
-            try:
-                return Connection(database, self._prepare(database))
-            except BaseException:
-                database.close()
-                raise
+    @contextmanager
+    def _write(self, actor: str, undo: Callable[[], None] | None) -> Iterator[Records]:
+        with self._locked_writer() as database:
+            with transaction(database, "BEGIN IMMEDIATE", undo):
+                records = self._records(database, actor)
+                follow_clock(records)
+                yield records
+                records.clock.save(database)
+                after = self._records(database, "irislatch")  # the key may have changed
+                purge_expired(after)
+                if records.slots.has_erased or after.slots.has_erased:
+                    database.execute("UPDATE store SET scrub_due = 1")
+            _try_to_empty_log(database, 0)
 
-    def _prepare(self, database: sqlite3.Connection) -> Key:
-        version = _format_version(database)
-        if version == FORMAT_VERSION and not self.key_file.exists():
-            raise StoreError(
-                f"The key of the store {self.path} is missing: put it back at {self.key_file}."
-                " Nothing else can open the store"
-            )
-        key = (Key.load if self.key_file.exists() else Key.create)(self.key_file)
-        if version < FORMAT_VERSION:
-            with _transaction(database, "BEGIN EXCLUSIVE"):
-                create_tables(database, key)
-                records = Records(database, key, self.path, "irislatch")
-                if version != BLANK:
-                    from_version_1(records)
-                records.audit.record("store_key_set", detail=key.fingerprint.hex()[:8])
-        if database.execute("SELECT key_fingerprint FROM store").fetchone() != (key.fingerprint,):
-            raise StoreError(f"{self.key_file} is the wrong key for the store {self.path}")
-        database.execute("PRAGMA journal_mode = WAL")
-        return key
+    @contextmanager
+    def _locked_writer(self) -> Iterator[sqlite3.Connection]:
+        with self.reporting(), self._lock:
+            self._writer = self._writer or opening.open_store(self.path, self.key_file)
+            with write_lock(self.path, BUSY_SECONDS):
+                yield self._writer
 
+    @contextmanager
+    def _reader(self) -> Iterator[sqlite3.Connection]:
+        idle = self._idle_readers
+        try:
+            reader = idle.get_nowait()
+        except Empty:
+            reader = opening.open_store(self.path, self.key_file)
+        try:
+            yield reader
+        finally:
+            idle.put(reader)
 
-def connect(path: Path) -> sqlite3.Connection:
-    database = sqlite3.connect(path, BUSY_SECONDS, isolation_level=None, check_same_thread=False)
-    for pragma in ("secure_delete = ON", "synchronous = EXTRA", "foreign_keys = ON"):
-        database.execute(f"PRAGMA {pragma}")
-    return database
-
-
-@contextmanager
-def _transaction(
-    database: sqlite3.Connection, begin: str, undo: Callable[[], None] | None = None
-) -> Iterator[None]:
-    database.execute(begin)
-    try:
-        yield
-        database.commit()
-    except BaseException:
-        if undo:
-            undo()
-        database.rollback()
-        raise
+    def _records(self, database: sqlite3.Connection, actor: str = "") -> Records:
+        key = self._key
+        if key is None or key.fingerprint != opening.key_fingerprint(database):
+            key = self._key = opening.key_of(database, self.path, self.key_file)
+        return Records(database, key, self.path, actor)
 
 
-@contextmanager
-def _folder_lock(folder: Path) -> Iterator[None]:
-    """SQLite's own locks cover neither the making of the key nor a change of journal mode."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
-
-
-def _format_version(database: sqlite3.Connection) -> int:
-    if database.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
-        if database.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
-            raise sqlite3.DatabaseError("it is another program's database")
-        return BLANK
-    if (version := database.execute("PRAGMA user_version").fetchone()[0]) > FORMAT_VERSION:
-        raise sqlite3.DatabaseError(f"its format {version} needs a newer irislatch")
-    return version
-
-
-def _scrub(database: sqlite3.Connection, patient: bool) -> bool:
-    """Empty the write-ahead log if it may still hold erased rows. A reader can hold this up."""
-    if not (due := database.execute("SELECT scrub_due FROM store").fetchone()[0]):
+def _try_to_empty_log(database: sqlite3.Connection, seconds: float) -> bool:
+    """If the write-ahead log may still hold erased rows. A reader can hold this up."""
+    if not database.execute("SELECT scrub_due FROM store").fetchone()[0]:
         return True
-    database.execute(f"PRAGMA busy_timeout = {1000 * BUSY_SECONDS * patient}")
+    database.execute(f"PRAGMA busy_timeout = {round(1000 * seconds)}")
     try:
         is_blocked = database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
     finally:
         database.execute(f"PRAGMA busy_timeout = {1000 * BUSY_SECONDS}")
     if not is_blocked:
-        database.execute("UPDATE store SET scrub_due = 0 WHERE scrub_due = ?", [due])
+        database.execute("UPDATE store SET scrub_due = 0")
     return not is_blocked

@@ -9,12 +9,16 @@ from irislatch.store.clock import Clock
 from irislatch.store.key import Key
 
 FREE_FAILURES = 4  # the fifth in a row starts the delays
-FIRST_DELAY, LONGEST_DELAY = 30, 900  # seconds
+FIRST_DELAY = 30  # seconds
+LONGEST_DELAY = 900
 
 
 @dataclass
 class Lockouts:
-    """By a tag of the claimed ID, so that one that nobody has behaves like any other."""
+    """By a tag of the claimed ID, so that one that nobody has behaves like any other.
+
+    They run on the time that the store has seen pass, which no jump of the clock changes.
+    """
 
     database: sqlite3.Connection
     key: Key
@@ -26,25 +30,21 @@ class Lockouts:
         if failures <= FREE_FAILURES:
             return 0
         delay = min(FIRST_DELAY << min(failures - FREE_FAILURES - 1, 10), LONGEST_DELAY)
-        # If the clock went back, the delay starts again rather than lasting for years.
-        return max(math.ceil(min(failed_at - self.clock.system, 0) + delay), 0)
+        return max(math.ceil(failed_at + delay - self.clock.seen), 0)
 
     def require_open(self, subject: str) -> None:
         if seconds := self.wait(subject):
             raise LockedOut(seconds)
 
     def fail(self, subject: str) -> None:
-        row = [self._tag(subject), self._read(subject)[0] + 1, self.clock.system]
+        row = [self._tag(subject), self._read(subject)[0] + 1, self.clock.seen]
         self.database.execute("REPLACE INTO lockouts VALUES (?, ?, ?)", row)
 
     def clear(self, subject: str) -> None:
         self.database.execute("DELETE FROM lockouts WHERE tag = ?", [self._tag(subject)])
 
-    def follow_clock_back(self) -> None:
-        now = self.clock.system
-        self.database.execute("UPDATE lockouts SET failed_at = ? WHERE failed_at > ?", [now, now])
-
-    def forget_before(self, moment: float) -> None:
+    def forget_older_than(self, seconds: float) -> None:
+        moment = self.clock.seen - seconds
         self.database.execute("DELETE FROM lockouts WHERE failed_at < ?", [moment])
 
     def _read(self, subject: str) -> tuple[int, float]:

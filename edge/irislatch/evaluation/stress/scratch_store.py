@@ -15,8 +15,9 @@ from irislatch.core.template import Template
 from irislatch.evaluation.stress.scenario import SHARD, Scenario
 from irislatch.identity.verifier import Verifier
 from irislatch.inference.bundle import Bundle
+from irislatch.store.details import Details
 from irislatch.store.file import Store
-from irislatch.store.people import Details, Iris
+from irislatch.store.irises import Iris
 from irislatch.store.schema import new_id
 from irislatch.synthetic.eyes import render_eye
 from irislatch.synthetic.population import chunks
@@ -56,13 +57,14 @@ def fill_store(store: Store, scenario: Scenario, bundle: Bundle, progress: Progr
             records.bundles.keep(bundle)
             for number, own in groupby(_irises(scenario, people), key=itemgetter(0)):
                 details = Details(subject=f"synthetic-{number}", enrolled_at=time.time())
-                records.people.add_irises(records.people.add(details), [iris for _, iris in own])
+                records.irises.add(records.people.add(details), [iris for _, iris in own])
     store.close()
 
 
 def _irises(scenario: Scenario, people: range) -> Iterator[tuple[int, Iris]]:
     """Each with its person's number."""
-    codes, eyes = scenario.codes, scenario.eyes_of(people)
+    codes = scenario.codes
+    eyes = scenario.eyes_of(people)
     for numbers, _, words in chunks(codes, eyes, scenario.templates_per_eye):
         for eye, packed in zip(numbers.tolist(), words, strict=True):
             person, side = divmod(eye, scenario.eyes)

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+import sqlite_utils  # noqa: F401 (loaded here, and not while a chore holds the store)
+
 from irislatch.identity.encoder_cache import EncoderCache
 from irislatch.store.file import Store
 from irislatch.store.index import Index
@@ -23,5 +25,5 @@ class AdminBase:
         self._store.require_exists()
         with self._store.writing(self._actor) as records:
             yield records
-        if records.people.has_erased and self._index.is_loaded:
+        if records.slots.has_erased and self._index.is_loaded:
             self._index.load()

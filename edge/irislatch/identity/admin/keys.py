@@ -1,7 +1,9 @@
-"""The keys that may call the service."""
+"""The keys that may call the service, and the store's own."""
 
 from irislatch.identity.admin.base import AdminBase
 from irislatch.store.api_keys import ApiKey
+from irislatch.store.key import Key
+from irislatch.store.key_change import change_key
 
 
 class KeyAdmin(AdminBase):
@@ -28,3 +30,10 @@ class KeyAdmin(AdminBase):
     def revoke_key(self, name: str) -> None:
         with self._writing() as records:
             records.api_keys.revoke(name)
+
+    def rekey(self) -> None:
+        """The key file is written first, and opens the store before and after."""
+        with self._writing() as records:
+            new = Key.load(self._store.key_file).changed()
+            new.save(self._store.key_file.resolve(), replace=True)
+            change_key(records, new)

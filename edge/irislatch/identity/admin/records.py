@@ -3,8 +3,8 @@
 from irislatch.core.errors import IrisError
 from irislatch.identity.admin.base import AdminBase
 from irislatch.store.audit import AuditEntry
-from irislatch.store.clock import EARLIEST
-from irislatch.store.records import Retention
+from irislatch.store.clock import EARLIEST, as_text
+from irislatch.store.retention import Purged, Retention, purge_expired, trust_clock
 
 
 class RecordAdmin(AdminBase):
@@ -13,23 +13,48 @@ class RecordAdmin(AdminBase):
             return list(records.audit.entries(before=before, limit=limit))
 
     def purge(self, *, trust_clock: bool = False) -> int:
-        """Erase those whose grace period is over, as every write does. Returns how many."""
+        """Purge those whose grace period is over, as every write does. Returns how many."""
+        self._store.require_exists()
+        with self._store.reading() as records:
+            before = records.people.count()
+            clock = records.clock
         if trust_clock:
-            with self._writing() as records:
-                if (now := records.clock.system) < EARLIEST:
-                    raise IrisError("The clock is not set")
-                records.audit.record("clock_trusted")
-                records.trust_clock(now)
-        with self._writing() as records:
-            if (state := records.clock.state) != "right":
-                raise IrisError(
-                    f"Nothing was purged: the clock seems far {state} since this store's last use."
-                    " Set it; or, if it is right, pass --trust-clock"
-                )
-            return records.purge_expired()
+            self._trust_clock()
+        elif clock.state != "right":
+            raise IrisError(
+                f"The clock seems far {clock.state}: it says {as_text(clock.system)}, and this"
+                f" store has counted to {as_text(clock.trusted)}. Set it; or, if it is right, pass"
+                " --trust-clock"
+            )
+        self.purge_what_is_due()
+        with self._store.reading() as records:
+            return max(before - records.people.count(), 0)
+
+    def purge_what_is_due(self) -> None:
+        """Whatever the clock's state. A single write takes only so many."""
+        results: list[Purged] = []
+        while not (results and results[-1].is_all):
+            step = [lambda records: results.append(purge_expired(records))]
+            self._store.write_in_turns("irislatch", step)
+        if self._index.is_loaded:
+            self._index.load()
 
     def retention(self, audit_days: int | None = None, grace_days: int | None = None) -> Retention:
+        asked = {"audit_days": audit_days, "grace_days": grace_days}
+        changes = {name: days for name, days in asked.items() if days is not None}
         with self._writing() as records:
-            if audit_days is not None or grace_days is not None:
-                records.set_retention(audit_days, grace_days)
-            return records.retention()
+            retention = Retention.of(records)._replace(**changes)
+            if changes:
+                retention.save(records)
+            return retention
+
+    def _trust_clock(self) -> None:
+        with self._writing() as records:
+            clock = records.clock
+            if clock.system < EARLIEST:
+                raise IrisError("The clock is not set")
+            change = f"from {as_text(clock.trusted)} to {as_text(clock.system)}"
+            if clock.state == "behind":
+                records.marks.forget_read()  # whoever a wrong date purged comes back with a sync
+            trust_clock(records)
+            records.audit.record("clock_trusted", detail=change)

@@ -7,18 +7,51 @@ from itertools import islice
 from irislatch.core.errors import IrisError
 from irislatch.core.subject import Consent, Expiry, Subject, normalize
 from irislatch.identity.admin.base import AdminBase
+from irislatch.identity.eyes_to_enroll import eye_label
 from irislatch.identity.options import EnrollOptions
+from irislatch.store.details import id_digest
+from irislatch.store.records import Records
+from irislatch.store.removals import Erasure, Tombstone
 
 
 class SubjectAdmin(AdminBase):
-    def erase(self, subject: str) -> int:
+    def require_enrolled(self, subject: str) -> str:
+        """Returns the ID as the store spells it. Their record may be damaged."""
         subject = normalize(subject)
         with self._store.reading() as records:
-            records.people.get(subject)  # a store that does not exist has nobody either
+            _enrollment_of(records, subject)
+        return subject
+
+    def erase(self, subject: str) -> int:
+        """The person, here and wherever the news arrives. It works on a damaged record too."""
+        subject = self.require_enrolled(subject)
         with self._writing() as records:
+            enrollment = _enrollment_of(records, subject)
+            records.audit.record("erase", detail=enrollment.hex())
+            records.removals.add_erasure(Erasure.of(subject))
+            records.lockouts.clear(subject)
+            return records.removals.add_tombstone(Tombstone.of_enrollment(enrollment)) or 0
+
+    def drop(self, subject: str, eye: str | None = None) -> int:
+        """This store's side of a conflict: its enrollment of the ID, or one eye of that.
+
+        Another kiosk's enrollment of the ID lives on. Returns how many templates went.
+        """
+        subject = normalize(subject)
+        with self._writing() as records:
+            enrollment = _enrollment_of(records, subject)
+            if eye is None:
+                records.audit.record("drop", detail=enrollment.hex())
+                return records.removals.add_tombstone(Tombstone.of_enrollment(enrollment)) or 0
             person = records.people.get(subject)
-            records.audit.record("erase", detail=person.enrollment.hex())
-            return records.people.erase(person)
+            side = eye_label(eye)
+            ids = [each.id for each in records.irises.labels(person) if each.eye == side]
+            if not ids:
+                raise IrisError(f"{subject!r} has no {side} eye here")
+            for id in ids:
+                records.removals.add_tombstone(Tombstone(id, enrollment))
+            records.audit.record("drop", person, detail=f"{side} eye")
+            return len(ids)
 
     def amend(
         self, subject: str, *, consent: Consent | str | None = None, expires: Expiry | None = None
@@ -28,8 +61,9 @@ class SubjectAdmin(AdminBase):
         options = EnrollOptions(consent, expires)
         with self._writing() as records:
             person = records.people.get(normalize(subject))
-            records.audit.record("amend", person)
             details = options.applied_to(person.details, records.clock.system)
+            change = person.details.describe_change(details)
+            records.audit.record("amend", person, "done" if change else "unchanged", change)
             return records.describe(records.people.update(person, details))
 
     def unlock(self, subject: str) -> None:
@@ -45,7 +79,7 @@ class SubjectAdmin(AdminBase):
             records.audit.record("subject_export", person)
             templates = [
                 {"eye": iris.eye, "template": base64.b64encode(iris.template.to_bytes()).decode()}
-                for iris in records.people.irises(person)
+                for iris in records.irises.intact(person)
             ]
             history = list(map(asdict, records.audit.entries(about=person)))
             return asdict(records.describe(person)) | {"irises": templates, "audit": history}
@@ -60,3 +94,9 @@ class SubjectAdmin(AdminBase):
             people = list(islice(matching, limit + 1))
             following = people[limit - 1].number if len(people) > limit else None
             return list(map(records.describe, people[:limit])), following
+
+
+def _enrollment_of(records: Records, subject: str) -> bytes:
+    if not (enrollment := records.people.enrollment_with(id_digest(subject))):
+        raise records.people.unknown(subject)
+    return enrollment

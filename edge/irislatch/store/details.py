@@ -1,0 +1,101 @@
+"""What is known of a person, in fields that kiosks can change apart and merge in any order."""
+
+import hashlib
+import secrets
+from typing import Generic, TypeVar
+
+from pydantic import BaseModel
+
+from irislatch.core.subject import Consent
+from irislatch.store.clock import as_text
+
+Value = TypeVar("Value")
+UNORDERED = "old-"  # starts the ID of a change from before changes said what they replace
+
+
+class Changes(BaseModel, Generic[Value], frozen=True):
+    """One field. Each change has a random ID, and replaces those that its kiosk knew of.
+
+    So several stand only if they were made apart, and neither clocks nor counts play a part.
+    """
+
+    standing: dict[str, Value] = {}
+    replaced: frozenset[str] = frozenset()
+
+    def changed_to(self, value: Value) -> "Changes[Value]":
+        replaced = self.replaced.union(self.standing)
+        return type(self)(standing={secrets.token_hex(8): value}, replaced=replaced)
+
+    def merged(self, other: "Changes[Value]") -> "Changes[Value]":
+        replaced = self.replaced | other.replaced
+        both = self.standing | other.standing
+        standing = {id: value for id, value in both.items() if id not in replaced}
+        return type(self)(standing=standing, replaced=replaced)
+
+    def beside(self, other: "Changes[Value]") -> "Changes[Value]":
+        """With the other's standing changes too, none of which replaces one of ours."""
+        return self.merged(type(self)(standing=other.standing))
+
+    def without_unordered(self) -> "Changes[Value]":
+        ordered = {id: value for id, value in self.standing.items() if not id.startswith(UNORDERED)}
+        return type(self)(standing=ordered, replaced=self.replaced)
+
+
+Expiries = Changes[float | None]
+Consents = Changes[Consent]
+
+
+def earliest(expiries: Changes[float | None]) -> float | None:
+    """Of changes made apart, the one that shuts the door first holds."""
+    return min((each for each in expiries.standing.values() if each is not None), default=None)
+
+
+class Details(BaseModel, frozen=True):
+    subject: str
+    enrolled_at: float
+    consents: Changes[Consent] = Consents()
+    expiries: Changes[float | None] = Expiries()
+    duplicate_allowed: bool = False
+    after_erasures: frozenset[str] = frozenset()  # of this ID; any other one erases this too
+
+    @property
+    def expires_at(self) -> float | None:
+        return earliest(self.expiries)
+
+    @property
+    def consent(self) -> Consent | None:
+        """Of changes made apart, the one that was given last."""
+        standing = sorted(self.consents.standing.items())
+        return max((each for _, each in standing), key=_time_given, default=None)
+
+    def having(self, **fields: object) -> "Details":
+        return self.model_copy(update=fields)
+
+    def merged(self, other: "Details") -> "Details":
+        return self.having(
+            consents=self.consents.merged(other.consents),
+            expiries=self.expiries.merged(other.expiries),
+            duplicate_allowed=self.duplicate_allowed or other.duplicate_allowed,
+        )
+
+    def describe_change(self, new: "Details") -> str:
+        """For the audit log, which is not encrypted, and so does not say what the consent is."""
+        changes = []
+        if new.expires_at != self.expires_at:
+            changes.append(f"expiry from {_day(self.expires_at)} to {_day(new.expires_at)}")
+        if new.consent != self.consent:
+            changes.append("consent")
+        return "; ".join(changes)
+
+
+def id_digest(subject: str) -> str:
+    """The same in every store. Stores keep it only sealed, or as a keyed hash."""
+    return hashlib.sha256(subject.encode()).hexdigest()[:32]
+
+
+def _time_given(consent: Consent) -> str:
+    return consent.given_at or ""
+
+
+def _day(moment: float | None) -> str:
+    return "never" if moment is None else as_text(moment)

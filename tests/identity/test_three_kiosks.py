@@ -1,0 +1,308 @@
+"""Three kiosks through random changes and mishaps, beside a model of what each has heard.
+
+SITE_STEPS=100000 makes a long run of it.
+"""
+
+import io
+import os
+import random
+import shutil
+from collections import Counter
+from contextlib import suppress
+from datetime import datetime, timezone
+from itertools import permutations
+from types import SimpleNamespace
+from typing import NamedTuple
+
+import pytest
+
+from irislatch import Encoder, EnrollmentConflict, UnknownSubject, Verifier
+from irislatch.identity.eyes_to_enroll import EyesToEnroll
+from irislatch.identity.live_source import LiveSource
+from irislatch.identity.merge import Merger
+from irislatch.identity.probe import Probe, Probes
+from irislatch.inference.bundle import Bundle
+from irislatch.store.clock import DAY
+
+STEPS = int(os.environ.get("SITE_STEPS", "600"))
+STEPS_PER_SITE = 100
+IDS = "abcd"
+HUMANS = range(8)
+SIDES = ("left", "right")
+
+
+class Event(NamedTuple):
+    number: int
+    kind: str  # enroll, eye, expiry, erase or drop
+    subject: str
+    enrollment: bytes
+    value: object  # a human, or an expiry
+    after: frozenset  # the numbers of the events that its kiosk had heard of
+
+
+def admitted(events, now):
+    """The model: who should pass as whom, by these events. Yields (subject, human, enrollment)."""
+
+    def standing(*kinds, of):
+        own = [each for each in events if each.kind in kinds and each.enrollment == of]
+        return [each.value for each in own if not any(each.number in e.after for e in own)]
+
+    for first in (each for each in events if each.kind == "enroll"):
+        erasures = {e.number for e in events if e.kind == "erase" and e.subject == first.subject}
+        is_removed = not erasures <= first.after or standing("drop", of=first.enrollment)
+        expiries = filter(None, standing("expiry", of=first.enrollment))
+        if not is_removed and all(expiry > now for expiry in expiries):
+            for human in standing("enroll", "eye", of=first.enrollment):
+                yield first.subject, human, first.enrollment
+
+
+class Shown(LiveSource):
+    """Eyes that are encoded already."""
+
+    def __init__(self, eyes):
+        self.eyes = eyes
+
+    def eyes_to_enroll(self, encoder, eye):
+        return EyesToEnroll({side: [probe] for side, probe in self.eyes.items()})
+
+    def probes(self, encoder, preview):
+        self.passed = {key for key, probe in self.eyes.items() if preview(Probes([probe]))}
+
+
+class Site:
+    def __init__(self, folder, rng, clock, eyes, site_key, bundle):
+        self.folder, self.rng, self.clock, self.eyes = folder, rng, clock, eyes
+        self.site_key, self.bundle = site_key, bundle
+        self.now = 1.8e9
+        self.events, self.backups, self.files = 0, [], 0
+        self.contested = set()  # IDs that were in a conflict, and so may be shut out
+        self.counts = Counter()
+        self.kiosks = [self.new_kiosk(set()) for _ in range(3)]
+        for kiosk in self.kiosks:
+            self.at(kiosk).admin.set_up()
+
+    def new_path(self):
+        self.files += 1
+        return self.folder / f"{self.files}.db"
+
+    def new_kiosk(self, heard):
+        verifier = Verifier(self.new_path(), bundle=self.bundle)
+        return SimpleNamespace(verifier=verifier, heard=set(heard), offset=0, is_on=True)
+
+    def at(self, kiosk):
+        self.clock.now = self.now + kiosk.offset
+        return kiosk.verifier
+
+    def note(self, kiosk, kind, subject, enrollment, value=None):
+        self.events += 1
+        after = frozenset(each.number for each in kiosk.heard)
+        kiosk.heard.add(Event(self.events, kind, subject, enrollment, value, after))
+
+    def someone(self, kiosk):
+        with self.at(kiosk).store.reading() as records:
+            people = list(records.people.after())
+        if not people:
+            raise UnknownSubject
+        person = self.rng.choice(people)
+        return person.details.subject, person.enrollment
+
+    def some_expiry(self):
+        days = self.rng.choice([None, None, -1, 2.5, 20.5, 300.5])
+        if days is None:
+            return None, "never"
+        return self.now + days * DAY, datetime.fromtimestamp(self.now + days * DAY, timezone.utc)
+
+    def show(self, human, *labels):
+        return Shown(
+            {label: self.eyes[human, "right" if label == "right" else "left"] for label in labels}
+        )
+
+    def enroll(self, kiosk):
+        subject, human = self.rng.choice(IDS), self.rng.choice(HUMANS)
+        verifier = self.at(kiosk)
+        if subject in {each.subject for each in verifier.subjects()}:
+            verifier.enroll(subject, self.show(human, self.rng.choice(SIDES)))  # a mistyped ID
+            return
+        moment, expiry = self.some_expiry()
+        labels = self.rng.choice([["unknown"], ["left"], SIDES])
+        verifier.enroll(subject, self.show(human, *labels), expires=expiry)
+        with verifier.store.reading() as records:
+            enrollment = records.people.get(subject).enrollment
+        self.note(kiosk, "enroll", subject, enrollment, human)
+        self.note(kiosk, "expiry", subject, enrollment, moment)
+
+    def replace_eyes(self, kiosk):
+        subject, enrollment = self.someone(kiosk)
+        choices = {("unknown",): [["unknown"], ["left"]], ("left",): [["left"]]}
+        labels = self.rng.choice(choices.get(kiosk.verifier.subject(subject).eyes, [SIDES]))
+        human = self.rng.choice(HUMANS)
+        kiosk.verifier.enroll(subject, self.show(human, *labels), replace=True)
+        self.note(kiosk, "eye", subject, enrollment, human)
+
+    def set_expiry(self, kiosk):
+        subject, enrollment = self.someone(kiosk)
+        moment, expiry = self.some_expiry()
+        kiosk.verifier.admin.amend(subject, expires=expiry)
+        self.note(kiosk, "expiry", subject, enrollment, moment)
+
+    def set_consent(self, kiosk):
+        kiosk.verifier.admin.amend(self.someone(kiosk)[0], consent=f"v{self.rng.randrange(99)}")
+
+    def erase(self, kiosk):
+        subject, enrollment = self.someone(kiosk)
+        kiosk.verifier.erase(subject)
+        self.note(kiosk, "erase", subject, enrollment)
+
+    def drop(self, kiosk, person=None):
+        subject, enrollment = person or self.someone(kiosk)
+        self.at(kiosk).admin.drop(subject)
+        self.note(kiosk, "drop", subject, enrollment, True)
+
+    def jump_clock(self, kiosk):
+        kiosk.offset = self.rng.choice([0, 0, 0, 120 * DAY, 2000 * DAY, 10 * DAY - self.now])
+
+    def switch(self, kiosk):
+        kiosk.is_on = not kiosk.is_on
+        kiosk.verifier.close()
+
+    def wait(self, _):
+        for _ in range(self.rng.choice([1, 1, 12])):
+            self.now += 3 * DAY
+            for kiosk in self.kiosks:
+                if kiosk.is_on:
+                    self.at(kiosk).admin.purge_what_is_due()
+
+    def back_up(self, kiosk):
+        self.at(kiosk).admin.backup(path := self.new_path())
+        key = shutil.copy(kiosk.verifier.store.key_file, f"{path}.key")
+        self.backups = [*self.backups[-3:], (path, key, set(kiosk.heard))]
+
+    def restore(self, kiosk):
+        if self.backups:
+            path, key, heard = self.rng.choice(self.backups)
+            self.took(
+                kiosk, heard, self.at(kiosk).admin.restore(path, key_file=key, onto_empty=True)
+            )
+
+    def swap_device(self, kiosk):
+        """For a new one with an old backup, or with a copy of some kiosk's disk."""
+        if self.backups:
+            path, key, heard = self.rng.choice(self.backups)
+            kiosk.verifier.close()
+            vars(kiosk).update(vars(self.new_kiosk(heard)))
+            if self.rng.random() < 0.5:
+                self.at(kiosk).admin.restore(path, key_file=key, onto_empty=True)
+            else:
+                shutil.copy(path, kiosk.verifier.store.path)
+                shutil.copy(key, kiosk.verifier.store.key_file)
+
+    def change_key(self, kiosk):
+        self.at(kiosk).admin.rekey()
+
+    def sync(self, kiosk):
+        self.send(self.rng.choice([each for each in self.kiosks if each is not kiosk]), kiosk)
+
+    def send(self, source, target):
+        position = self.at(target).admin.position()
+        admin, file = self.at(source).admin, io.BytesIO()
+        admin.export_changes(file, self.site_key, admin.position().read_by(position))
+        admin = self.at(target).admin
+        if self.rng.random() < 0.1:
+            with pytest.MonkeyPatch.context() as patch, suppress(ZeroDivisionError):
+                name = self.rng.choice(["_add_irises", "_take_absence", "_finish"])
+                patch.setattr(Merger, name, lambda *_: 1 / 0)  # the power fails
+                admin.import_changes(io.BytesIO(file.getvalue()), self.site_key)
+        report = admin.import_changes(io.BytesIO(file.getvalue()), self.site_key)
+        assert report.missing_since is None
+        self.took(target, source.heard, report)
+        return report
+
+    def took(self, kiosk, heard, report):
+        kiosk.heard |= heard
+        self.contested |= {each.subject for each in report.conflicts}
+        self.counts["conflicts"] += len(report.conflicts)
+
+    def check(self, kiosk):
+        verifier, passing = self.at(kiosk), set()
+        for each in verifier.subjects():
+            verifier.verify(each.subject, everyone := Shown(self.eyes))
+            humans = {human for human, _ in everyone.passed}
+            assert len(humans) <= 1, "no ID has two people"
+            passing |= {(each.subject, human) for human in humans}
+        expected = {(subject, human) for subject, human, _ in admitted(kiosk.heard, self.now)}
+        assert passing <= expected, "nobody passes who is known to be revoked, replaced or erased"
+        if kiosk.offset == 0:
+            owed = {each for each in expected if each[0] not in self.contested}
+            assert passing >= owed, "nobody valid is lost"
+            self.counts["owed"] += len(owed)
+
+    def step(self):
+        acts, odds = zip(*ODDS.items(), strict=True)
+        (act,) = self.rng.choices(acts, odds)
+        kiosk = self.rng.choice(self.kiosks)
+        with suppress(UnknownSubject, EnrollmentConflict):
+            act(self, kiosk)
+            self.counts[act.__name__] += 1
+        self.check(kiosk)
+
+    def settle(self):
+        """An operator puts the clocks right, syncs, and gives up one side of each conflict."""
+        for kiosk in self.kiosks:
+            kiosk.offset = 0
+            self.at(kiosk).admin.purge(trust_clock=True)
+        for _ in range(12):
+            before = [kiosk.verifier.subjects() for kiosk in self.kiosks]
+            for source, target in permutations(self.kiosks, 2):
+                for conflict in self.send(source, target).conflicts:
+                    with source.verifier.store.reading() as records:
+                        person = records.people.get(conflict.subject)
+                    self.drop(source, (conflict.subject, person.enrollment))
+            if before == [kiosk.verifier.subjects() for kiosk in self.kiosks]:
+                break
+        assert before[0] == before[1] == before[2], "they converge"
+        for kiosk in self.kiosks:
+            self.check(kiosk)
+            kiosk.verifier.close()
+
+
+ODDS = {
+    Site.enroll: 14,
+    Site.sync: 30,
+    Site.set_expiry: 12,
+    Site.set_consent: 5,
+    Site.replace_eyes: 4,
+    Site.erase: 4,
+    Site.drop: 1,
+    Site.jump_clock: 6,
+    Site.switch: 4,
+    Site.wait: 8,
+    Site.back_up: 4,
+    Site.restore: 4,
+    Site.swap_device: 2,
+    Site.change_key: 1,
+}
+
+
+def test_three_kiosks_agree_with_the_model(tmp_path, clock, eye, site_key, monkeypatch):
+    whole = Bundle.load()
+    bundle = whole.with_networks({n: g for n, g in whole.networks.items() if n.count(".") == 1})
+    encoder = Encoder(bundle)
+    monkeypatch.setattr("irislatch.identity.verifier.Encoder", lambda *_, **__: encoder)
+    monkeypatch.setattr("irislatch.store.file.PAUSE_SECONDS", 0)
+    eyes = {
+        (human, side): Probe(encoder.best_capture(eye(2 * human + number)))
+        for human in HUMANS
+        for number, side in enumerate(SIDES)
+    }
+    counts = Counter()
+    for seed in range(int(os.environ.get("SITE_SEED", "0")), 10**9)[: STEPS // STEPS_PER_SITE]:
+        print("seed", seed)
+        (folder := tmp_path / str(seed)).mkdir()
+        site = Site(folder, random.Random(seed), clock, eyes, site_key, bundle)
+        for _ in range(STEPS_PER_SITE):
+            site.step()
+        site.settle()
+        counts += site.counts
+        shutil.rmtree(folder)
+    print(counts)
+    assert counts.keys() >= {"conflicts", "owed", *(act.__name__ for act in ODDS)}

@@ -1,0 +1,214 @@
+"""Damage is contained, named and mended; keys can change; chores hold up nobody."""
+
+import fcntl
+import shutil
+import signal
+import sqlite3
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from helpers.cameras import until
+from helpers.codes import random_template
+from helpers.stores import flip_a_bit, names, plant, read_elsewhere, sql
+from irislatch import IrisError, Verifier
+from irislatch.store import file
+
+
+@pytest.fixture
+def three(verifier, eye):
+    for number in (1, 2, 3):
+        verifier.enroll(f"s-{number}", eye(number))
+    verifier.close()
+    return verifier
+
+
+def test_one_flipped_bit_is_named_and_stops_nobody_else(three, store, cli, eye):
+    flip_a_bit(store, "irises", 1)
+    three.warm_up()
+    assert [three.identify(eye(n, 1)).subject for n in (1, 2, 3)] == ["s-1", None, "s-3"]
+    assert three.enroll("s-4", eye(4)).added == 1
+    for act in (three.verify, three.enroll):
+        with pytest.raises(IrisError, match="'s-2' is damaged"):
+            act("s-2", eye(5))
+    for command in (["doctor"], ["store", "backup", "copy.db"]):
+        result = cli(*command, "--store", store)
+        assert (result.code > 0, "a template of 's-2'" in result.out) == (True, True)
+    assert three.enroll("s-2", eye(2), replace=True).templates == 1
+    assert cli("doctor", "--store", store).code == 0
+
+
+@pytest.mark.parametrize("what", ["irises", "people", "bundle"])
+@pytest.mark.parametrize("way", ["restore", "sync"])
+def test_a_restore_or_a_sync_mends_it(three, store, kiosk, send, eye, tmp_path, what, way):
+    other = kiosk("other")
+    send(three, other)
+    send(other, three)
+    three.admin.backup(tmp_path / "backup.db")
+    three.close()
+    if what == "bundle":
+        sql(store, "UPDATE networks SET content = x'00' WHERE name = 'featnet.onnx'")
+    else:
+        flip_a_bit(store, what, 1)
+    assert three.admin.backup(tmp_path / "damaged.db")
+    send(three, other)
+    report = send(other, three) if way == "sync" else three.admin.restore(tmp_path / "backup.db")
+    assert not report.conflicts
+    assert three.admin.backup(tmp_path / "mended.db") == []
+    assert three.identify(eye(2, 1)).subject == other.identify(eye(2, 1)).subject == "s-2"
+
+
+def test_mending_undoes_no_revocation_and_the_damaged_can_be_erased(three, store, eye, tmp_path):
+    three.admin.backup(tmp_path / "backup.db")
+    three.admin.amend("s-1", expires="2020-01-01")
+    for number in (0, 1):
+        flip_a_bit(store, "people", number)
+    assert three.erase("s-2") == 1
+    three.admin.restore(tmp_path / "backup.db")
+    assert names(three) == ["s-1", "s-3"]
+    assert three.verify("s-1", eye(1, 1)).reason == "expired"
+
+
+def test_a_store_cut_to_nothing_is_damaged_and_not_new(three, store, eye, cli):
+    cli("store", "backup", "backup.db", "--store", store)
+    store.write_bytes(b"")
+    for command in (["subjects"], ["enroll", "s-9", eye(9)], ["init"], ["doctor"]):
+        result = cli(*command, "--store", store)
+        assert (result.code > 0, "is damaged" in result.out + result.err) == (True, True)
+    assert cli("store", "restore", "backup.db", "--yes", "--store", store).code == 0
+    assert three.verify("s-1", eye(1, 1))
+
+
+@pytest.mark.parametrize("ending", ["-journal", "-wal", "-shm", ".key"])
+def test_a_backup_cannot_take_the_name_of_a_store_s_file(three, store, ending):
+    with pytest.raises(IrisError, match=r"journal|already exists"):
+        three.admin.backup(f"{store}{ending}")
+    (entry,) = three.admin.audit(limit=1)
+    assert (entry.event, entry.outcome) == ("backup", "failed")
+
+
+@pytest.mark.parametrize(
+    "stop_in", ["merge.Merger._finish", "admin.transfers.backup.opening.install"]
+)
+def test_a_killed_restore_leaves_no_copy_and_no_key(three, store, tmp_path, stop_in):
+    three.admin.backup(tmp_path / "backup.db")
+    three.close()
+    key = shutil.move(three.store.key_file, tmp_path / "elsewhere")
+    (folder := tmp_path / "device").mkdir()
+    if "Merger" in stop_in:
+        shutil.copy(store, folder / "new.db")
+    program = f"""
+import os, irislatch, irislatch.identity.admin
+irislatch.identity.{stop_in} = lambda *_: os.kill(os.getpid(), 9)
+irislatch.Verifier("new.db", key_file="{key}").admin.restore("../backup.db", onto_empty=True)
+"""
+    assert subprocess.run([sys.executable, "-c", program], cwd=folder).returncode == -signal.SIGKILL
+    assert {each.name for each in folder.iterdir()} <= {"new.db", "new.db-wal", "new.db-shm"}
+
+
+def test_a_killed_backup_s_draft_goes_with_the_next(three, tmp_path):
+    (draft := tmp_path / ".monday.db.x.irislatch.draft").write_text("half a backup")
+    three.admin.backup(tmp_path / "tuesday.db")
+    assert not draft.exists()
+
+
+def test_a_changed_key_keeps_everything_and_shuts_out_the_old(three, store, eye, tmp_path):
+    secret = three.admin.add_key("verify")[1]
+    three.erase("s-3")
+    three.admin.backup(tmp_path / "before.db")
+    for _ in range(5):
+        three.serving("door").verify("s-2", eye(4))
+    old_key = shutil.copy(three.store.key_file, tmp_path / "stolen.key")
+    old_records = [sealed for (sealed,) in sql(store, "SELECT sealed FROM slots") if any(sealed)]
+    for _ in range(2):
+        with Verifier(store) as other:
+            other.admin.rekey()
+    assert three.identify(eye(1, 1)).subject == "s-1"
+    assert three.subject("s-2").locked_for > 0
+    with three.store.reading() as records:
+        assert records.api_keys.find(secret)
+        assert records.removals.erasures_of("s-3")
+        assert len(list(records.removals.erasures())) == 1
+    assert not any(sealed[:32] in read_elsewhere(store) for sealed in old_records)
+    assert not three.admin.restore(tmp_path / "before.db").conflicts
+    with Verifier(store, key_file=old_key) as thief, pytest.raises(IrisError, match="wrong key"):
+        thief.subjects()
+
+
+def test_a_stopped_change_of_key_loses_nothing(three, eye, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("irislatch.store.audit.Audit.record", lambda *_, **__: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            three.admin.rekey()
+    three.close()
+    assert three.verify("s-1", eye(1, 1))
+    three.admin.rekey()
+    assert three.verify("s-1", eye(1, 1))
+
+
+def test_a_changed_site_key_refuses_the_old_one_s_exports(cli, eye):
+    cli("enroll", "s-1", eye(1))
+    cli("store", "site-key", "site.key")
+    cli("store", "export", "old.irlx", "--site-key", "site.key")
+    assert cli("store", "site-key", "site.key").code == 2
+    assert "rekey" in cli("store", "site-key", "irislatch.db.key", "--replace").err
+    assert cli("store", "site-key", "site.key", "--replace").code == 0
+    assert "another site key" in cli("store", "import", "old.irlx", "--site-key", "site.key").err
+
+
+def test_decisions_go_on_while_an_erasure_waits_for_a_reader(three, store, eye):
+    three.warm_up()
+    with (
+        closing(sqlite3.connect(store, isolation_level=None)) as reader,
+        ThreadPoolExecutor() as pool,
+    ):
+        reader.execute("BEGIN").execute("SELECT * FROM people").fetchall()
+        erasures = [pool.submit(three.erase, subject) for subject in ("s-1", "s-2")]
+        until(lambda: names(three) == ["s-3"])
+        assert three.verify("s-3", eye(3, 1))
+        assert not any(each.done() for each in erasures)
+        reader.rollback()
+        assert [each.result() for each in erasures] == [1, 1]
+
+
+def test_decisions_go_on_in_the_middle_of_an_import(three, kiosk, export, take, eye, monkeypatch):
+    source, rng = kiosk("source"), np.random.default_rng(0)
+    for number in range(6):
+        plant(
+            source.store.path,
+            f"new-{number}",
+            [random_template(rng, three.encoder.bundle.manifest.code)],
+        )
+    data, seen = export(source), []
+
+    def pause(_):
+        assert three.verify("s-1", eye(1, 1))
+        seen.append(len(names(three)))
+
+    monkeypatch.setattr(file, "TURN_SECONDS", 0)
+    monkeypatch.setattr(file.time, "sleep", pause)
+    assert take(three, data).added == 6
+    assert set(seen) >= {4, 5, 6, 7, 8, 9}
+
+
+def test_no_two_programs_commit_or_checkpoint_at_once(three, store):
+    """Older SQLite can corrupt a database if they do."""
+    unlocked = []
+
+    def require_lock(statement):
+        if statement.startswith(("COMMIT", "PRAGMA wal_checkpoint", "UPDATE")):
+            with open(f"{store}-wal", "rb") as log:  # noqa: PTH123
+                try:
+                    fcntl.flock(log, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    unlocked.append(statement)
+                except BlockingIOError:
+                    unlocked.append(None)
+
+    with three.store.writing("test") as records:
+        records.database.set_trace_callback(require_lock)
+    three.erase("s-1")
+    assert set(unlocked) == {None}

@@ -21,7 +21,6 @@ from irislatch.identity.eyes_to_enroll import EyesToEnroll
 from irislatch.identity.live_source import LiveSource
 from irislatch.identity.merge import Merger
 from irislatch.identity.probe import Probe, Probes
-from irislatch.inference.bundle import Bundle
 from irislatch.store.clock import DAY
 
 STEPS = int(os.environ.get("SITE_STEPS", "600"))
@@ -284,9 +283,10 @@ ODDS = {
 
 
 def test_three_kiosks_agree_with_the_model(tmp_path, clock, eye, site_key, monkeypatch):
-    whole = Bundle.load()
-    bundle = whole.with_networks({n: g for n, g in whole.networks.items() if n.count(".") == 1})
-    encoder = Encoder(bundle)
+    encoder = Encoder()
+    # The stores get no real networks, as hashing and sending those would be most of the time.
+    bundle = encoder.bundle.with_networks(dict.fromkeys(encoder.bundle.networks, b""))
+    encoder.bundle = bundle
     monkeypatch.setattr("irislatch.identity.verifier.Encoder", lambda *_, **__: encoder)
     monkeypatch.setattr("irislatch.store.file.PAUSE_SECONDS", 0)
     eyes = {

@@ -16,7 +16,7 @@ class IncomingCodes:
         """The store keeps its own copy of a code, whose thresholds are for its own camera."""
         theirs = Bundle.read(files.__getitem__, "the import")
         with store.reading() as records:
-            ours = _intact(records, theirs.code_id)
+            ours = records.bundles.intact(theirs.code_id)
         if ours is None:
             with store.writing(actor) as records:
                 if theirs.code_id in records.bundles.kept():
@@ -32,14 +32,8 @@ class IncomingCodes:
         if code.id in self._mismatches:
             raise EnrollmentConflict(self._mismatches[code.id])
         if code.id not in self._formats:  # the other store's copy is damaged
-            if not (ours := _intact(records, code.id)):
+            if not (ours := records.bundles.intact(code.id)):
                 raise EnrollmentConflict(f"neither store has a whole bundle of code {code.id}")
             self._formats[code.id] = ours.manifest.code
         if code != self._formats[code.id]:
             raise EnrollmentConflict(f"a template does not have the geometry of code {code.id}")
-
-
-def _intact(records: Records, code_id: str) -> Bundle | None:
-    if code_id not in records.bundles.kept() or records.bundles.is_damaged(code_id):
-        return None
-    return records.bundles.load(code_id)

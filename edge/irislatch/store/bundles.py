@@ -1,6 +1,7 @@
 """The store's own copies of the bundles that made its templates."""
 
 import sqlite3
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -79,12 +80,12 @@ class Bundles:
         unused = "retiring AND code_id NOT IN (SELECT code_id FROM irises)"
         table(self.database, "bundles").delete_where(unused)
 
-    def is_damaged(self, code_id: str) -> bool:
-        try:
-            self.load(code_id)
-        except IrisError:
-            return True
-        return False
+    def intact(self, code_id: str) -> Bundle | None:
+        """None if it is damaged, or is not here."""
+        with suppress(IrisError):
+            if code_id in self.kept():
+                return self.load(code_id)
+        return None
 
     def write(self, bundle: Bundle) -> None:
         """With no check against a copy that is here."""

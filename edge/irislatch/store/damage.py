@@ -32,7 +32,7 @@ def seems_damaged(records: Records) -> bool:
 def _damage(records: Records, first: int, last: int) -> Iterator[str]:
     database = records.database
     for code_id in records.bundles.kept():
-        if records.bundles.is_damaged(code_id):
+        if not records.bundles.intact(code_id):
             yield f"the bundle of code {code_id}"
     people = database.execute(f"{PERSON} WHERE people.number BETWEEN ? AND ?", [first, last])
     for number, enrollment, sealed, _ in people:

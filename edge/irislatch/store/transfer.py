@@ -68,8 +68,8 @@ def changes(records: Records, since: int) -> Iterator[Part]:
         irises = [records.irises.intact(person) for person in people]
         codes = {iris.template.format.id for own in irises for iris in own} - sent
         for code_id in sorted(codes, key=lambda code: code != records.bundles.current()):
-            if not records.bundles.is_damaged(code_id):  # the other store may have its own
-                yield Part(bundle=records.bundles.load(code_id).files)
+            if bundle := records.bundles.intact(code_id):  # or the other store may have its own
+                yield Part(bundle=bundle.files)
         sent |= codes
         yield Part(people=list(map(_enrolled, people, irises)))
     yield Part(is_last=True)

@@ -19,7 +19,7 @@ import pytest
 from irislatch import Encoder, EnrollmentConflict, UnknownSubject, Verifier
 from irislatch.identity.eyes_to_enroll import EyesToEnroll
 from irislatch.identity.live_source import LiveSource
-from irislatch.identity.merge import Merger
+from irislatch.identity.merge.merger import Merger
 from irislatch.identity.probe import Probe, Probes
 from irislatch.store.clock import DAY
 
@@ -208,7 +208,7 @@ class Site:
         admin = self.at(target).admin
         if self.rng.random() < 0.1:
             with pytest.MonkeyPatch.context() as patch, suppress(ZeroDivisionError):
-                name = self.rng.choice(["_add_irises", "_take_absence", "_finish"])
+                name = self.rng.choice(["_take_person", "_take_absence", "_finish"])
                 patch.setattr(Merger, name, lambda *_: 1 / 0)  # the power fails
                 admin.import_changes(io.BytesIO(file.getvalue()), self.site_key)
         report = admin.import_changes(io.BytesIO(file.getvalue()), self.site_key)

@@ -92,7 +92,7 @@ def test_a_backup_cannot_take_the_name_of_a_store_s_file(three, store, ending):
 
 
 @pytest.mark.parametrize(
-    "stop_in", ["merge.Merger._finish", "admin.transfers.backup.opening.install"]
+    "stop_in", ["merge.merger.Merger._finish", "admin.transfers.backup.opening.install"]
 )
 def test_a_killed_restore_leaves_no_copy_and_no_key(three, store, tmp_path, stop_in):
     three.admin.backup(tmp_path / "backup.db")

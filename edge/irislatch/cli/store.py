@@ -13,7 +13,7 @@ from irislatch.core.errors import IrisError
 from irislatch.core.files import whole_file
 
 if TYPE_CHECKING:
-    from irislatch.identity.merge import MergeReport
+    from irislatch.identity.merge.report import MergeReport
 
 store_commands = typer.Typer(help="Back up, move and tend the store.", no_args_is_help=True)
 File = Annotated[Path, typer.Argument()]

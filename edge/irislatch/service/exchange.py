@@ -9,7 +9,7 @@ from anyio import to_thread
 from fastapi import APIRouter, Query, Request
 from fastapi.responses import StreamingResponse
 
-from irislatch.identity.merge import MergeReport
+from irislatch.identity.merge.report import MergeReport
 from irislatch.service.context import AdminCaller, Caller
 from irislatch.service.problems import Problem
 from irislatch.service.uploads import limited

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field, HttpUrl, SecretStr, TypeAdapter, Validati
 from irislatch.core.errors import IrisError, describe_invalid
 from irislatch.core.settings import File, read_toml
 from irislatch.identity.admin import Admin
-from irislatch.identity.merge import MergeReport
+from irislatch.identity.merge.report import MergeReport
 from irislatch.identity.verifier import Verifier
 from irislatch.service.origins import is_loopback
 from irislatch.store.marks import Position

@@ -74,9 +74,9 @@ class Audit:
         Those that were written while it was behind keep the age that they have.
         """
         self.database.execute(
-            "UPDATE audit SET trusted_time = min(:now, iif("
-            "time < max(:unset, trusted_time - :step),"
-            " trusted_time + :now - :trusted, max(time, trusted_time)))",
+            "UPDATE audit SET trusted_time = min(:now, CASE"
+            " WHEN time < max(:unset, trusted_time - :step) THEN trusted_time + :now - :trusted"
+            " ELSE max(time, trusted_time) END)",
             {
                 "now": self.clock.system,
                 "trusted": self.clock.trusted,

@@ -139,7 +139,7 @@ class People:
         self.database.execute(
             "UPDATE people SET tag = :tag, slot = :slot, revision = :revision,"
             " expires_at = :expiry,"
-            " purge_from = iif(expires_at IS :expiry, purge_from, :purge_from)"
+            " purge_from = CASE WHEN expires_at IS :expiry THEN purge_from ELSE :purge_from END"
             " WHERE enrollment = :enrollment",
             {
                 "tag": self.tag(id_digest(details.subject)),

@@ -10,7 +10,9 @@ from typing import IO
 
 from irislatch.core.errors import IrisError
 from irislatch.identity.admin.base import AdminBase
-from irislatch.identity.merge import Merger, MergeReport
+from irislatch.identity.merge.merger import Merger
+from irislatch.identity.merge.people import Source
+from irislatch.identity.merge.report import MergeReport
 from irislatch.store import backup, opening, transfer
 from irislatch.store.damage import find_damage, require_whole_file, seems_damaged
 from irislatch.store.key import Key
@@ -53,16 +55,16 @@ class TransferAdmin(AdminBase):
         key_path = Path(key_file or self._store.key_file)
         with (
             self._logging_failure("restore"),
-            backup.opened(Path(path), key_path, self._actor) as (source, version),
+            backup.opened(Path(path), key_path, self._actor) as (copy, version),
         ):
-            if backup.put_in_place(source, self._store):
-                return MergeReport(added=source.people.count())
+            if backup.put_in_place(copy, self._store):
+                return MergeReport(added=copy.people.count())
             with self._store.reading() as records:
                 cannot_tell = version == 1 and store_row(records.database)["erased_without_ids"]
-            merger = self._merger()
-            merger.is_restore = True
-            merger.why_no_newcomers = MAY_BE_ERASED if cannot_tell else None
-            return merger.merge(transfer.changes(source, since=0))
+            source = Source(
+                is_restore=True, why_no_newcomers=MAY_BE_ERASED if cannot_tell else None
+            )
+            return self._merge(source, transfer.changes(copy, since=0))
 
     def position(self) -> Position:
         """A damaged store says that it has read nothing, so that a sync brings whole copies."""
@@ -96,10 +98,10 @@ class TransferAdmin(AdminBase):
             start = whole.tell()
             transfer.require_whole(whole, key)
             whole.seek(start)
-            return self._merger().merge(transfer.read_parts(whole, key))
+            return self._merge(Source(), transfer.read_parts(whole, key))
 
-    def _merger(self) -> Merger:
-        return Merger(self._store, self._index, self._encoders, self._actor)
+    def _merge(self, source: Source, parts: Iterator[transfer.Part]) -> MergeReport:
+        return Merger(self._store, self._index, self._encoders, self._actor, source).merge(parts)
 
     @contextmanager
     def _seekable(self, file: IO[bytes]) -> Iterator[IO[bytes]]:

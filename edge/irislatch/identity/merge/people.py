@@ -1,0 +1,226 @@
+"""One of another store's people, against what this store has of them."""
+
+from dataclasses import dataclass, field
+
+from irislatch.core.errors import EnrollmentConflict, Eye
+from irislatch.core.template import Template
+from irislatch.encoding.encoder import Encoder
+from irislatch.identity.duplicates import other_owner
+from irislatch.identity.encoder_cache import EncoderCache
+from irislatch.identity.merge.codes import IncomingCodes
+from irislatch.identity.merge.eyes import unconfirmed_eyes
+from irislatch.identity.merge.report import Conflict, MergeReport
+from irislatch.store.absent import Absence
+from irislatch.store.details import Details, earliest
+from irislatch.store.index import Index
+from irislatch.store.irises import Iris
+from irislatch.store.people import DamagedRecord, Person
+from irislatch.store.records import Records
+from irislatch.store.retention import purge
+from irislatch.store.transfer import Enrolled
+
+
+@dataclass(frozen=True)
+class Source:
+    is_restore: bool = False
+    why_no_newcomers: str | None = None
+    codes: IncomingCodes = field(default_factory=IncomingCodes)
+
+    @property
+    def event(self) -> str:
+        return "restore" if self.is_restore else "import"
+
+
+@dataclass(frozen=True)
+class PersonMerger:
+    records: Records
+    encoders: EncoderCache
+    index: Index | None  # None if nobody here can have one of their eyes
+    source: Source
+    report: MergeReport
+
+    def take_absence(self, theirs: Absence) -> None:
+        if self.records.removals.has_tombstone(theirs.enrollment):
+            return
+        person = self.records.people.by_enrollment(theirs.enrollment)
+        if person is None:
+            self.records.absences.keep(theirs)
+            return
+        absence = theirs.merged(Absence.of(person.enrollment, person.details))
+        if self._stays_purged(absence):
+            purge(self.records, person, absence, f"by {self.source.event}")
+            self.report.erased += 1
+        elif self._amend(person, person.details.having(expiries=absence.expiries)):
+            self.report.updated += 1
+
+    def take_person(self, theirs: Enrolled) -> None:
+        if self.records.removals.is_removed(theirs.enrollment, theirs.details):
+            return
+        try:
+            if person := self.records.people.by_enrollment(theirs.enrollment):
+                self._update(person, theirs)
+            elif person := self.records.people.mend(theirs.enrollment, theirs.details):
+                self._update(self._after_mending(person), theirs, has_changed=True)
+            else:
+                self._add(theirs)
+        except (EnrollmentConflict, DamagedRecord) as conflict:
+            self.report.conflicts.append(Conflict(theirs.details.subject, str(conflict)))
+
+    def _after_mending(self, person: Person) -> Person:
+        """An expiry that came while their record was damaged holds now."""
+        self.records.audit.record("mend", person, detail=f"by {self.source.event}")
+        missed = self.records.absences.get(person.enrollment)
+        if missed is None:
+            return person
+        self.records.absences.forget(person.enrollment)
+        expiries = person.details.expiries.merged(missed.expiries)
+        return self.records.people.update(person, person.details.having(expiries=expiries))
+
+    def _update(self, person: Person, theirs: Enrolled, has_changed: bool = False) -> None:
+        """The terms come first, so that no conflict over an eye holds up a revocation."""
+        details = person.details.merged(self._ordered(theirs.details))
+        has_changed = self._amend(person, details) or has_changed
+        person = person._replace(details=details)
+        try:
+            has_changed = self._mend_irises(person, theirs) or has_changed
+            new = self._new_irises(person, theirs)
+            self._require_one_person(person, theirs, new)
+            self._require_no_other_owner(person, details, new)
+            self._add_irises(person, theirs, new)
+            has_changed = has_changed or bool(new)
+        finally:
+            if has_changed:
+                self.report.updated += 1
+
+    def _add(self, theirs: Enrolled) -> None:
+        known = self.records.absences.get(theirs.enrollment)
+        absence = Absence.of(
+            theirs.enrollment, self._ordered(theirs.details) if known else theirs.details
+        ).merged(known)
+        details = theirs.details.having(expiries=absence.expiries)
+        namesake = self.records.people.find(details.subject)
+        if self._stays_purged(absence) or (absence.is_purged and namesake):
+            self.records.absences.keep(absence)
+            return
+        try:
+            if namesake:
+                self._refuse_second_enrollment(namesake, details)
+            if self.source.why_no_newcomers:
+                raise EnrollmentConflict(self.source.why_no_newcomers)
+            new = self._new_irises(None, theirs)
+            self._require_no_other_owner(None, details, new)
+        except EnrollmentConflict:
+            self.records.absences.keep(absence)
+            raise
+        self.records.absences.forget(theirs.enrollment)
+        self._add_irises(self.records.people.add(details, theirs.enrollment), theirs, new)
+        self.report.added += 1
+
+    def _refuse_second_enrollment(self, ours: Person, theirs: Details) -> None:
+        """They may be one person, so the earlier expiry holds for both."""
+        expiries = ours.details.expiries.beside(self._ordered(theirs).expiries)
+        if earliest(expiries) != ours.details.expires_at:
+            self._amend(ours, ours.details.having(expiries=expiries))
+            self.report.updated += 1
+        raise EnrollmentConflict(
+            "each store enrolled this ID separately; run `irislatch drop` on the one to give up"
+        )
+
+    def _ordered(self, theirs: Details) -> Details:
+        """A backup's changes from before they had an order are older than the store's own."""
+        if not self.source.is_restore:
+            return theirs
+        return theirs.having(
+            consents=theirs.consents.without_unordered(),
+            expiries=theirs.expiries.without_unordered(),
+        )
+
+    def _amend(self, person: Person, details: Details) -> bool:
+        """Returns whether the terms that hold have changed."""
+        if details != person.details:
+            self.records.people.update(person, details)
+        if change := person.details.describe_change(details):
+            self.records.audit.record("amend", person, detail=f"{change}, by {self.source.event}")
+        return bool(change)
+
+    def _mend_irises(self, person: Person, theirs: Enrolled) -> bool:
+        here = {each.id for each in self.records.irises.labels(person)}
+        damaged = here - {each.id for each in self.records.irises.intact(person)}
+        copies = [
+            Iris(id, eye, Template.from_bytes(data))
+            for id, eye, data in theirs.irises
+            if id in damaged
+        ]
+        for iris in copies:
+            self.source.codes.require_ours(self.records, iris.template.format)
+            self.records.irises.remove(person.number, iris.id)
+            self.records.irises.add(person, [iris])
+            self.records.audit.record(
+                "mend", person, detail=f"{iris.eye} eye, by {self.source.event}"
+            )
+        return bool(copies)
+
+    def _new_irises(self, person: Person | None, theirs: Enrolled) -> list[Iris]:
+        here = {each.id for each in self.records.irises.labels(person)} if person else set()
+        new = [
+            Iris(id, eye, Template.from_bytes(data))
+            for id, eye, data in theirs.irises
+            if id not in here and not self.records.removals.has_tombstone(id)
+        ]
+        for iris in new:
+            self.source.codes.require_ours(self.records, iris.template.format)
+        return new
+
+    def _require_one_person(self, person: Person, theirs: Enrolled, new: list[Iris]) -> None:
+        """Each kiosk may have given the ID a new eye, but not both at once."""
+        their_ids = {id for id, _, _ in theirs.irises}
+        labels = self.records.irises.labels(person)
+        shared = {each.eye for each in labels if each.id in their_ids}
+        our_eyes = {each.eye for each in labels if each.id not in their_ids}
+        if not new or not our_eyes:
+            return
+        ours = [iris for iris in self.records.irises.intact(person) if iris.id not in their_ids]
+        encoders = self.encoders.by_code(self.records)
+        doubted = unconfirmed_eyes(encoders, _by_eye(ours, our_eyes), shared, new)
+        their_eyes = {iris.eye for iris in new}
+        if doubted and unconfirmed_eyes(encoders, _by_eye(new, their_eyes), shared, ours):
+            raise EnrollmentConflict(
+                "each store gave this ID a different eye; to give up this store's, run"
+                f" `irislatch drop --eye {doubted[0]}` on it"
+            )
+
+    def _require_no_other_owner(
+        self, person: Person | None, details: Details, new: list[Iris]
+    ) -> None:
+        if not new or details.duplicate_allowed or self.index is None:
+            return
+
+        def views(encoder: Encoder) -> list[Template]:
+            return [iris.template for iris in new if iris.template.format.id == encoder.code_id]
+
+        encoders = self.encoders.by_code(self.records)
+        other = other_owner(
+            self.records, encoders, self.index.galleries(self.records), views, person
+        )
+        if other and not other.details.duplicate_allowed:
+            raise EnrollmentConflict(
+                f"this eye is enrolled here as {other.details.subject!r}; run `irislatch drop` on"
+                " the one to give up"
+            )
+
+    def _add_irises(self, person: Person, theirs: Enrolled, new: list[Iris]) -> None:
+        self.records.irises.add(person, new)
+        if theirs.last_used:
+            self.records.people.mark_used(person, theirs.last_used)
+        if new:
+            self.records.audit.record(
+                "enroll", person, "added", f"by {self.source.event}, {len(new)} new"
+            )
+
+    def _stays_purged(self, absence: Absence) -> bool:
+        """Another kiosk's clock alone purges nobody here."""
+        return absence.is_purged and self.records.clock.has_passed(earliest(absence.expiries))
+
+
+def _by_eye(irises: list[Iris], eyes: set[Eye]) -> dict[Eye, list[Iris]]:
+    return {eye: [iris for iris in irises if iris.eye == eye] for eye in sorted(eyes)}

@@ -67,7 +67,8 @@ def site_key(
 
     if replace and file.exists():
         Key.load(file)  # nothing but a key is overwritten
-        if file.with_suffix("").is_file() or file.resolve() == _own_key_file():
+        lies_beside_a_store = file.suffix == ".key" and file.with_suffix("").is_file()
+        if lies_beside_a_store or file.resolve() == _own_key_file():
             raise IrisError(f"{file} seems to be a store's key; `store rekey` changes that")
     Key.create(file, replace=replace)
     text = f"Wrote {file}. Copy it to each kiosk, and keep it secret."

@@ -26,6 +26,8 @@ from irislatch.service.context import AdminCaller, Caller, VerifyCaller
 from irislatch.service.problems import Problem
 from irislatch.service.uploads import Upload, image_body, read_upload
 
+MAY_FOLLOW_A_SEARCH = "ambiguous", "interference", "looking_away", "too_little_overlap"
+
 router = APIRouter(tags=["images"])
 
 
@@ -118,7 +120,7 @@ async def decide(
 
     with service.one_search(caller.key) if subject is None else nullcontext() as give_back:
         decision, door = await _run(caller, work, waits=not files)
-        if give_back and decision.outcome == "retry" and decision.reason != "ambiguous":
+        if give_back and decision.outcome == "retry" and decision.reason not in MAY_FOLLOW_A_SEARCH:
             give_back()
     service.metrics.decided("identify" if subject is None else "verify", decision.outcome)
     return DecisionAnswer.of(decision, caller.is_admin, door=door)

@@ -64,8 +64,8 @@ class Shown(LiveSource):
     def eyes_to_enroll(self, encoder, eye):
         return EyesToEnroll({side: [probe] for side, probe in self.eyes.items()})
 
-    def probes(self, encoder, preview):
-        self.passed = {key for key, probe in self.eyes.items() if preview(Probes([probe]))}
+    def probes(self, encoder, try_out):
+        self.passed = {key for key, probe in self.eyes.items() if try_out(Probes([probe]))}
 
 
 class Site:

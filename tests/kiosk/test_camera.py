@@ -91,7 +91,7 @@ def test_an_attempt_never_compares_more_frames_than_it_paid_for(verifier, eye, f
     looks = []
     monkeypatch.setattr(
         Verifier,
-        "_preview",
+        "_try_out",
         lambda *_: looks.append(1) or Decision.of(0.31, 0.3),
     )
     with Kiosk(verifier, Settings(camera=str(film(*[eye(2)] * 70)))) as kiosk:
@@ -158,12 +158,23 @@ def test_a_stream_gives_only_fresh_frames_and_comes_back(verifier, eye, monkeypa
 def test_one_visit_is_one_attempt(live, verifier, webcam, eye):
     webcam.show(eye(1, 1))
     assert live.decide(verifier, None, automatic=True).decision
+    time.sleep(1.2)  # with nobody asking for frames
     assert live.decide(verifier, None, automatic=True).decision.reason == "no_eye"
     webcam.show(None)
     until(lambda: (tracked := live.frame_after(0)) and tracked.visit is None)
     webcam.show(eye(1, 1))
     assert live.decide(verifier, None, automatic=True).decision
     assert [entry.event for entry in verifier.admin.audit()].count("identify") == 2
+
+
+def test_a_kiosk_that_stops_does_not_blame_the_visitor(live, verifier, webcam, eye):
+    webcam.show(eye(2, blur=9))
+    with ThreadPoolExecutor() as pool:
+        enrollment = pool.submit(verifier.enroll, "s-2", live.attempt())
+        until(lambda: (tracked := live.frame_after(0)) and tracked.visit)
+        live.close()
+        with pytest.raises(IrisError, match="stopping"):
+            enrollment.result()
 
 
 def test_only_a_match_at_a_live_camera_opens_the_door(store, webcam, eye):
@@ -198,6 +209,7 @@ def test_a_recording_calls_the_door_only_if_asked_and_once(
         )
         with Kiosk(verifier, settings) as kiosk:
             assert kiosk.decide(verifier, None).door == result
+    assert (verifier.admin.audit()[0].event == "door") == (result == "failed")
     assert len(opened.calls) == asked
 
 

@@ -173,6 +173,13 @@ def test_identify_is_rate_limited_but_bad_captures_are_free(store, eye):
     assert [answer.status_code for answer in answers] == [200] * 5 + [429]
 
 
+def test_a_search_that_ends_in_a_retry_counts_against_the_rate(store, eye, monkeypatch):
+    monkeypatch.setattr("irislatch.identity.probe.Probes.doubt", "interference")
+    with running(store, identify_per_minute=1) as service:
+        first, second = (post(service.verify, "identify", eye(1)) for _ in range(2))
+    assert (first.json()["reason"], second.status_code) == ("interference", 429)
+
+
 def test_errors_have_one_shape(service, eye, monkeypatch):
     admin, picture = service.admin, eye(1).read_bytes()
     monkeypatch.setattr(uploads, "MAX_BODY", len(picture))

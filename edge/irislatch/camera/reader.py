@@ -57,7 +57,7 @@ class Camera:
             try:
                 with closing(self.source.frames()) as frames:
                     in_real_time = frames if self.source.is_live else self._paced(frames)
-                    for frame in lit(self._fresh_only(in_real_time)):
+                    for frame in without_dark_frames(self._fresh_only(in_real_time)):
                         with self._arrived:
                             self._newest = frame
                             self._arrived.notify_all()
@@ -95,7 +95,7 @@ class Camera:
         time.sleep(0.03)
 
 
-def lit(frames: Iterator[Frame]) -> Iterator[Frame]:
+def without_dark_frames(frames: Iterator[Frame]) -> Iterator[Frame]:
     """Without the dark frames between a strobing light's flashes."""
     recent = 0.0
     for frame in frames:

@@ -20,7 +20,7 @@ def cameras(camera: CameraSpec = None, as_json: AsJson = False) -> None:
     with open_encoder(None) as encoder:
         found = [check_camera(spec, encoder) for spec in specs]
     rows = list(map(astuple, found))
-    text = table(["Camera", "Size", "Frames a second", "Best quality", ""], rows)
+    text = table(["Camera", "Size", "Frames a second", "Best quality", "Note"], rows)
     nothing = "No camera found. Try --camera demo."
     report(as_json, found, text if found else nothing)
 

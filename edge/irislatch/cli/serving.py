@@ -34,7 +34,8 @@ def init(
     with open_verifier(settings) as verifier:
         secrets = verifier.admin.set_up()
     pair = find(settings)
-    certificate, url = pair and str(pair.certificate), base_url(settings)
+    certificate = str(pair.certificate) if pair else None
+    url = base_url(settings)
     lines = [
         f"Store: {verifier.store.path}",
         f"Its key, of which to keep a copy: {verifier.store.key_file}",

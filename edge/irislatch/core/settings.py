@@ -37,9 +37,9 @@ def _name_or_folder(bundle: str, info: ValidationInfo) -> str:
 def _local_url(url: str) -> str:
     """A name would need a lookup, which has no deadline, and could lead anywhere."""
     parts = urlsplit(url)
-    address = ipaddress.ip_address(
-        "127.0.0.1" if parts.hostname == "localhost" else parts.hostname or ""
-    )
+    if not parts.hostname:
+        raise ValueError("it must start with http:// or https://")
+    address = ipaddress.ip_address("127.0.0.1" if parts.hostname == "localhost" else parts.hostname)
     is_local = address.is_private and not (address.is_link_local or address.is_unspecified)
     if parts.scheme not in ("http", "https") or not is_local or parts.port == 0:
         raise ValueError("it must be http(s), to localhost or a private address")

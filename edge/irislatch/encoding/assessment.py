@@ -19,7 +19,8 @@ class Assessment:
 
     @classmethod
     def of(cls, capture: Capture) -> "Assessment":
-        flaw, found = capture.flaw() or capture.flaw(to_enroll=True), capture.found
+        flaw = capture.flaw() or capture.flaw(to_enroll=True)
+        stages = capture.result
         return cls(
             eye=capture.eye,
             score=round(max(capture.score, 0)),
@@ -28,8 +29,8 @@ class Assessment:
             reason=flaw,
             advice=flaw and ADVICE[flaw],
             measures=(
-                measure(found.image, found.boundaries, found.visible)
-                if isinstance(found, Stages)
+                measure(stages.image, stages.boundaries, stages.visible)
+                if isinstance(stages, Stages)
                 else None
             ),
         )

@@ -31,7 +31,8 @@ def average(encoder: Encoder, first: Stages, others: Sequence[Stages]) -> Templa
 
 def _of_one_eye(encoder: Encoder, first: Stages, others: Sequence[Stages]) -> list[Stages]:
     """An average of two eyes would match both, so every frame must match every other."""
-    frames, threshold = [first], encoder.threshold()
+    frames = [first]
+    threshold = encoder.threshold()
     for other in others:
         if len(frames) == MAX_FRAMES:
             break

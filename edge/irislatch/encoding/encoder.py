@@ -87,14 +87,14 @@ class Encoder:
         for picture in read_pictures(source):
             frame = Pyramid(picture.pixels)
             eyes = self.find(frame) or self.find(Pyramid(roughly_without_pattern(frame.image)))
-            found = self.describe_all(frame, eyes)
-            if not found:
+            captures = self.describe_all(frame, eyes)
+            if not captures:
                 is_tiny = min(picture.pixels.shape) < 2 * MIN_RADIUS
                 yield Capture(picture.eye, "iris_too_small" if is_tiny else "no_eye")
-            elif len(found) == 1 and picture.eye != "unknown":  # a record says which eye it is
-                yield Capture(picture.eye, found[0].found)
+            elif len(captures) == 1 and picture.eye != "unknown":  # a record says which eye it is
+                yield Capture(picture.eye, captures[0].result)
             else:
-                yield from found
+                yield from captures
 
     def find(
         self, frame: Pyramid, near: Boundaries | None = None, expected_eyes: int = 1
@@ -112,14 +112,14 @@ class Encoder:
             captures.append(Capture("left" if eyes[0].eye == "right" else "right", "no_eye"))
         return captures
 
-    def describe(self, frame: Pyramid, found: Boundaries) -> Stages:
+    def describe(self, frame: Pyramid, located: Boundaries) -> Stages:
         """The eye at this place. A pattern over it is taken out of the frame, if that helps."""
-        best = self._describe(frame, found)
+        best = self._describe(frame, located)
         doubt = self._doubt(best)
-        tries = without_pattern(frame.image, found.iris)
+        tries = without_pattern(frame.image, located.iris)
         while best.interference.is_worth_cleaning and (image := next(tries, None)) is not None:
             cleaned = Pyramid(image)
-            stages = self._describe(cleaned, self.locate_again(cleaned, found))
+            stages = self._describe(cleaned, self.locate_again(cleaned, located))
             if stages.interference.total > CLEANER * best.interference.total:
                 break
             best = stages
@@ -141,9 +141,9 @@ class Encoder:
         """Distances at or below this match, at the given false match rate per comparison."""
         return self.bundle.manifest.calibration.threshold(fmr)
 
-    def _describe(self, frame: Pyramid, found: Boundaries) -> Stages:
+    def _describe(self, frame: Pyramid, located: Boundaries) -> Stages:
         manifest = self.bundle.manifest
-        boundaries = found.drawn_as(manifest.outline)
+        boundaries = located.drawn_as(manifest.outline)
         strip = unwrap(frame, boundaries, manifest.strip_shape)
         levels = to_levels(strip)
         masks = self._segment(levels)
@@ -160,7 +160,7 @@ class Encoder:
             template,
             interference=self._tolerance.level(interference),
             trusted=trusted,
-            gaze=found.gaze,
+            gaze=located.gaze,
             turn=guard.turn(),
         )
         return Stages(
@@ -176,7 +176,7 @@ class Encoder:
         )
 
     def _doubt(self, stages: Stages) -> Reason | None:
-        if stages.interference.is_plain:
+        if stages.interference.is_obvious:
             return "interference"
         if stages.quality.gaze > SURE_GAZE[self.bundle.manifest.outline]:
             return "looking_away"

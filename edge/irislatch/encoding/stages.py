@@ -32,22 +32,23 @@ class Capture(NamedTuple):
     """One eye of an image, or why none was found."""
 
     eye: Eye
-    found: Stages | Reason
+    result: Stages | Reason
     is_side_unclear: bool = False  # it is one of several, so the image's label may be another's
 
     def flaw(self, *, to_enroll: bool = False) -> Reason | None:
-        found = self.found
-        return found.quality.flaw(to_enroll=to_enroll) if isinstance(found, Stages) else found
+        if isinstance(self.result, Stages):
+            return self.result.quality.flaw(to_enroll=to_enroll)
+        return self.result
 
     @property
     def stages(self) -> Stages:
-        if not isinstance(self.found, Stages):
-            raise CaptureRejected(self.found)
-        return self.found
+        if not isinstance(self.result, Stages):
+            raise CaptureRejected(self.result)
+        return self.result
 
     @property
     def score(self) -> float:
-        return self.found.quality.score if isinstance(self.found, Stages) else -1
+        return self.result.quality.score if isinstance(self.result, Stages) else -1
 
 
 def best_of(captures: Iterable[Capture], label: Eye = "unknown") -> Capture:

@@ -14,13 +14,16 @@ def same_eye(encoder: Encoder, template: Template, other: Template) -> bool:
 
 def group_by_eye(encoder: Encoder, probes: Sequence[Probe]) -> list[list[Probe]]:
     """In the order first seen. Two poor captures may agree only through a third."""
-    groups, ungrouped = [], list(probes)
+    groups = []
+    ungrouped = list(probes)
     while ungrouped:
-        group = [ungrouped.pop(0)]
-        for member in group:  # it grows as we go
-            template = member.template(encoder)
-            group += [p for p in ungrouped if same_eye(encoder, template, p.template(encoder))]
-            ungrouped = [probe for probe in ungrouped if probe not in group]
+        group: list[Probe] = []
+        joining = [ungrouped.pop(0)]
+        while joining:
+            group.append(joining.pop(0))
+            template = group[-1].template(encoder)
+            joining += [p for p in ungrouped if same_eye(encoder, template, p.template(encoder))]
+            ungrouped = [probe for probe in ungrouped if probe not in joining]
         groups.append(group)
     return groups
 

@@ -29,14 +29,13 @@ class Finding:
     match: Match | None = None
     doubt: Reason | None = None  # why even the owner may have missed
 
-    @property
-    def answer(self) -> Decision:
-        """Where an owner may fail, a miss is no verdict. This tells nothing of who is enrolled."""
-        missed = self.decision
-        if self.doubt and missed.outcome == "no_match" and not missed.reason:
-            retry = Decision.retry(self.doubt, missed.subject)
-            return replace(retry, missing_eye=missed.missing_eye)
-        return self.decision
+    def with_doubt_as_retry(self) -> Decision:
+        """A miss becomes a retry if the picture's owner might have missed too."""
+        decision = self.decision
+        if self.doubt and decision.outcome == "no_match" and not decision.reason:
+            retry = Decision.retry(self.doubt, decision.subject)
+            return replace(retry, missing_eye=decision.missing_eye)
+        return decision
 
     def as_for_an_unknown_id(self) -> "Finding":
         """Too little overlap would give away that someone has this ID."""
@@ -72,18 +71,22 @@ def decide(
 
 def compare_captures(first: Capture, second: Capture, threshold: float) -> Decision:
     """With no store behind it. As in a verification, one must be as good as an enrollment."""
-    poorer, better = sorted([first, second], key=lambda each: not each.flaw(to_enroll=True))
-    if flaw := poorer.flaw() or better.flaw(to_enroll=True):
+    if flaw := first.flaw() or second.flaw():
         return Decision.retry(flaw)
-    distance = compare(poorer.stages.template, better.stages.template).distance
+    flaw = second.flaw(to_enroll=True)
+    if flaw and first.flaw(to_enroll=True):
+        return Decision.retry(flaw)
+    distance = compare(first.stages.template, second.stages.template).distance
     if distance == math.inf:
         return Decision.retry("too_little_overlap")
-    doubt = poorer.stages.doubt or better.stages.doubt
-    return Finding(Decision.of(distance, threshold), doubt=doubt).answer
+    doubt = first.stages.doubt or second.stages.doubt
+    return Finding(Decision.of(distance, threshold), doubt=doubt).with_doubt_as_retry()
 
 
 @dataclass(frozen=True)
 class _Comparison:
+    """Compares the usable probes with what is enrolled."""
+
     probes: Probes
     records: Records
     encoders: Encoders
@@ -116,7 +119,7 @@ class _Comparison:
     def _confirm(self, number: Hashable, gallery_size: int) -> Finding:
         """The one who passed the search must also pass as in a verification."""
         person = self.records.people.by_number(number)
-        if person is None:  # damaged, or erased since a preview's galleries were loaded
+        if person is None:  # damaged, or erased since an attempt's galleries were loaded
             return Finding(Decision("no_match"))
         irises = self.records.irises.intact(person)
         finding = self._against(person, irises, search_fmr(self.fmr, gallery_size, len(irises)))
@@ -146,7 +149,8 @@ class _Comparison:
         return best
 
     def _refusal_by_expiry(self, person: Person) -> Decision | None:
-        details, clock = person.details, self.records.clock
+        details = person.details
+        clock = self.records.clock
         if clock.has_passed(details.expires_at):
             return Decision("no_match", details.subject, reason="expired", advice=ADVICE["expired"])
         if details.expires_at is not None and clock.state == "behind":

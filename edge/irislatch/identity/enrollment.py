@@ -49,12 +49,12 @@ class Enroller:
 
         replaced = self._drop_replaced(person, eyes) if options.replace else set()
         if known:
-            self._require_right_to_new_eyes(person, eyes, replaced, options)
+            self._require_proof_of_owner(person, eyes, replaced, options)
         stored = {}
         for eye in self._known_first(person, eyes):
             label, new = self._templates_to_store(person, eye, eyes[eye], options.add)
             if new and self._is_allowed_duplicate(person, eyes[eye], options):
-                details = details.having(duplicate_allowed=True)
+                details = details.with_fields(duplicate_allowed=True)
             self.records.irises.add(person, [Iris(new_id(), label, each) for each in new])
             change = "added" if new else "unchanged"
             outcome = "replaced" if options.replace else change
@@ -89,7 +89,7 @@ class Enroller:
             return set(eyes)
         return {each.eye for each in old}
 
-    def _require_right_to_new_eyes(
+    def _require_proof_of_owner(
         self, person: Person, eyes: ByEye, replaced: set[Eye], options: EnrollOptions
     ) -> None:
         """A mistyped ID must not quietly hand someone's access to a second person."""
@@ -108,7 +108,8 @@ class Enroller:
     def _known_first(self, person: Person, eyes: ByEye) -> list[Eye]:
         """An eye of unknown side must get its label before the other can join it."""
         own = self.records.irises.of(person)
-        return sorted(eyes, key=lambda eye: not self._enrolled_as(person, own, eyes[eye], eye))
+        known = [eye for eye in eyes if self._enrolled_as(person, own, eyes[eye], eye)]
+        return known + [eye for eye in eyes if eye not in known]
 
     def _templates_to_store(
         self, person: Person, eye: Eye, probes: list[Probe], add: bool

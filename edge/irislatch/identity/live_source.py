@@ -9,14 +9,14 @@ from irislatch.encoding.encoder import Encoder
 from irislatch.identity.eyes_to_enroll import EyesToEnroll
 from irislatch.identity.probe import Probes
 
-Preview = Callable[[Probes], Decision]  # what these would bring; nothing is recorded
+TryOut = Callable[[Probes], Decision]  # what these would bring; nothing is recorded
 
 
 class LiveSource(ABC):
     """It has many frames, and chooses among them."""
 
     @abstractmethod
-    def probes(self, encoder: Encoder, preview: Preview) -> Probes | None:
+    def probes(self, encoder: Encoder, try_out: TryOut) -> Probes | None:
         """The frame to decide on, or None if nobody came."""
 
     @abstractmethod

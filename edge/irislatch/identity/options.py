@@ -28,7 +28,7 @@ class EnrollOptions:
     def applied_to(self, details: Details, now: float) -> Details:
         """An expiry is a change even if it is the same, as another kiosk may have moved it."""
         if self.expires is not None:
-            details = details.having(
+            details = details.with_fields(
                 expiries=details.expiries.changed_to(expiry_time(self.expires))
             )
         if self.consent is not None:
@@ -36,7 +36,7 @@ class EnrollOptions:
             known = details.consent
             if not known or consent not in (known, replace(known, given_at=None)):
                 dated = replace(consent, given_at=consent.given_at or as_text(now))
-                details = details.having(consents=details.consents.changed_to(dated))
+                details = details.with_fields(consents=details.consents.changed_to(dated))
         return details
 
 

@@ -19,8 +19,8 @@ class Probe:
         self.name = name
         self._stages: dict[str, Stages] = {}
         self._mirrored: dict[str, Template] = {}
-        if isinstance(capture.found, Stages):
-            self._stages[capture.found.template.format.id] = capture.found
+        if isinstance(capture.result, Stages):
+            self._stages[capture.result.template.format.id] = capture.result
 
     @classmethod
     def failed(cls, reason: Reason) -> "Probe":

@@ -199,7 +199,7 @@ class Verifier:
         galleries = {} if subject else self._index.load()
 
         if isinstance(source, LiveSource):
-            probes = source.probes(encoder, partial(self._preview, subject, galleries))
+            probes = source.probes(encoder, partial(self._try_out, subject, galleries))
             if probes is None:
                 return Decision.retry("no_eye", subject)
         else:
@@ -214,7 +214,7 @@ class Verifier:
                 finding = finding.as_for_an_unknown_id()
                 if finding.decision.outcome == "no_match":
                     records.lockouts.fail(subject)
-            answer = finding.answer
+            answer = finding.with_doubt_as_retry()
             event = "verify" if subject else "identify"
             records.audit.record(event, finding.person, answer.outcome, answer.reason or "")
             if match := finding.match:
@@ -223,7 +223,7 @@ class Verifier:
                 upgrade_template(records, encoders, match, probes.chances)
         return answer
 
-    def _preview(self, subject: str | None, galleries: Galleries, probes: Probes) -> Decision:
+    def _try_out(self, subject: str | None, galleries: Galleries, probes: Probes) -> Decision:
         """A comparison off the record, to choose among a camera's frames."""
         with self.store.reading() as records:
             encoders = self._encoders.by_code(records)

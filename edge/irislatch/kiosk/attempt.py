@@ -1,17 +1,18 @@
 """From one visitor's frames to the probes of one decision, or to one enrollment."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
+from itertools import chain
 from typing import NamedTuple
 
-from irislatch.core.errors import CaptureRejected, Eye
+from irislatch.core.errors import CameraError, CaptureRejected, Eye, Reason
 from irislatch.encoding.encoder import Encoder
 from irislatch.identity.eyes_to_enroll import EyesToEnroll, fit_to_enroll
-from irislatch.identity.live_source import LiveSource, Preview
+from irislatch.identity.live_source import LiveSource, TryOut
 from irislatch.identity.probe import Probe, Probes
 from irislatch.kiosk.frames import CHANCES, KEPT_FRAMES, frames_to_enroll, with_earlier
-from irislatch.kiosk.tracker import TrackedFrame, Visitor
+from irislatch.kiosk.tracker import TrackedFrame
 from irislatch.vision.sides import may_be
 
 DECISION_SECONDS = 6
@@ -22,8 +23,30 @@ SURE_FRAMES = 3
 SURE_MARGIN = 0.06
 SEEN_FRAMES = 5  # of each eye, for an enrollment
 
-# Takes a turn at the camera, and waits for someone to come.
-Watch = Callable[["Attempt", Encoder], AbstractContextManager[Visitor | None]]
+
+class VisitFrames:
+    """The frames of one visit, from the first that an attempt saw."""
+
+    def __init__(self, first: TrackedFrame, following: Iterator[TrackedFrame]) -> None:
+        self._first = first
+        self._following = following
+        self.flaw: Reason | None = None  # of the last frame that showed an eye
+        self.is_answered = True  # if not, an automatic attempt may try this visit again
+
+    def good_frames(self, seconds: float) -> Iterator[TrackedFrame]:
+        """Those that are worth encoding, until the visitor leaves or their time is up."""
+        end = self._first.frame.taken + seconds
+        for tracked in chain([self._first], self._following):
+            if tracked.visit is not self._first.visit or tracked.frame.taken > end:
+                return
+            if tracked.found:
+                self.flaw = tracked.flaw
+            if not tracked.flaw:
+                yield tracked
+
+
+# It holds a turn at the camera, and gives None if nobody comes.
+WaitForVisit = Callable[["Attempt", Encoder], AbstractContextManager[VisitFrames | None]]
 
 
 class EyeProgress(NamedTuple):
@@ -32,30 +55,38 @@ class EyeProgress(NamedTuple):
 
 
 class Attempt(LiveSource):
-    def __init__(self, watch: Watch) -> None:
-        self._watch = watch
+    def __init__(self, wait_for_visit: WaitForVisit) -> None:
+        self._wait_for_visit = wait_for_visit
         self.compared_at: float | None = None  # when the last compared frame was taken
         self.progress: dict[Eye, EyeProgress] = {}
 
-    def probes(self, encoder: Encoder, preview: Preview) -> Probes | None:
-        with self._watch(self, encoder) as visitor:
-            if visitor is None:
+    def probes(self, encoder: Encoder, try_out: TryOut) -> Probes | None:
+        with self._wait_for_visit(self, encoder) as visit:
+            if visit is None:
                 return None
-            eyes = self._best_eyes(visitor.good_frames(DECISION_SECONDS), encoder, preview)
-            visitor.is_answered = self.compared_at is not None
-        return Probes(eyes or [Probe.failed(visitor.flaw or "no_eye")], CHANCES)
+            frames = self._until_camera_fails(visit.good_frames(DECISION_SECONDS))
+            eyes = self._best_eyes(frames, encoder, try_out)
+            visit.is_answered = self.compared_at is not None
+        return Probes(eyes or [Probe.failed(visit.flaw or "no_eye")], CHANCES)
 
     def eyes_to_enroll(self, encoder: Encoder, eye: Eye) -> EyesToEnroll:
-        with self._watch(self, encoder) as visitor:
-            if visitor is None:
+        with self._wait_for_visit(self, encoder) as visit:
+            if visit is None:
                 raise CaptureRejected("no_eye")
-            by_eye = self._collect(visitor, encoder, eye)
+            by_eye = self._collect(visit, encoder, eye)
         if not by_eye:
-            raise CaptureRejected(visitor.flaw or "no_eye")
+            raise CaptureRejected(visit.flaw or "no_eye")
         return fit_to_enroll(encoder, by_eye)
 
+    def _until_camera_fails(self, frames: Iterator[TrackedFrame]) -> Iterator[TrackedFrame]:
+        try:
+            yield from frames
+        except CameraError:
+            if self.compared_at is None:  # otherwise, what was compared must still be recorded
+                raise
+
     def _best_eyes(
-        self, frames: Iterable[TrackedFrame], encoder: Encoder, preview: Preview
+        self, frames: Iterable[TrackedFrame], encoder: Encoder, try_out: TryOut
     ) -> list[Probe]:
         """Those of the first frame that matches; or else of the best one."""
         best: list[Probe] = []
@@ -69,13 +100,14 @@ class Attempt(LiveSource):
             if len(compared) + len(eyes.usable) > CHANCES:
                 break
             averaged = [with_earlier(probe, compared) for probe in eyes.eyes]
-            best = max(best, averaged, key=_best_score)
+            if _best_score(averaged) > _best_score(best):
+                best = averaged
             if not eyes.usable:
                 continue
             compared += eyes.usable
             self.compared_at = tracked.frame.taken
-            decision = preview(Probes(averaged, CHANCES))
-            if decision:
+            decision = try_out(Probes(averaged, CHANCES))
+            if decision.outcome == "match":
                 return averaged
             if decision.outcome == "no_match" and decision.margin > SURE_MARGIN:
                 far_frames += 1
@@ -85,12 +117,12 @@ class Attempt(LiveSource):
                 next_look = tracked.frame.taken + SPACING
         return best
 
-    def _collect(self, visitor: Visitor, encoder: Encoder, eye: Eye) -> dict[Eye, list[Probe]]:
+    def _collect(self, visit: VisitFrames, encoder: Encoder, eye: Eye) -> dict[Eye, list[Probe]]:
         """The frames to store of each eye, or for one with too few, a probe that says why."""
         good: dict[Eye, list[Probe]] = {}
         poor: dict[Eye, Probe] = {}
         next_look = -math.inf
-        for tracked in visitor.good_frames(ENROLLMENT_SECONDS):
+        for tracked in visit.good_frames(ENROLLMENT_SECONDS):
             if tracked.frame.taken < next_look:
                 continue
             next_look = tracked.frame.taken + SPACING
@@ -114,7 +146,7 @@ class Attempt(LiveSource):
             if len(kept) >= KEPT_FRAMES:
                 chosen[side] = frames_to_enroll(encoder, kept)
             else:
-                chosen[side] = [poor.get(side) or Probe.failed(visitor.flaw or "blurred")]
+                chosen[side] = [poor.get(side) or Probe.failed(visit.flaw or "blurred")]
         return chosen
 
 

@@ -1,23 +1,25 @@
 """A camera and a door, with the verifier between them."""
 
+import threading
 import time
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
 from typing import Literal, NamedTuple
 
-from irislatch.camera.reader import Camera, lit
+from irislatch.camera.reader import Camera, without_dark_frames
 from irislatch.camera.sources import open_source
 from irislatch.core.decision import Decision
 from irislatch.core.errors import CameraError, Eye
 from irislatch.core.settings import Settings
 from irislatch.encoding.encoder import Encoder
 from irislatch.identity.verifier import Verifier
-from irislatch.kiosk.attempt import Attempt, EyeProgress
-from irislatch.kiosk.tracker import EyeTracker, TrackedFrame, Visitor, VisitState
+from irislatch.kiosk.attempt import Attempt, EyeProgress, VisitFrames
+from irislatch.kiosk.tracker import GONE_SECONDS, EyeTracker, TrackedFrame, Visit, VisitState
 from irislatch.kiosk.turns import State, Turns
 
 WAIT_SECONDS = 10  # for someone to come
+FOLLOW_SECONDS = 0.1  # between looks at someone who has had their answer
 
 
 class AttemptResult(NamedTuple):
@@ -75,7 +77,7 @@ class Kiosk:
             decision = verifier.identify(attempt)
         else:
             decision = verifier.verify(subject, attempt)
-        if not decision or self._webhook is None or attempt.compared_at is None:
+        if decision.outcome != "match" or self._webhook is None or attempt.compared_at is None:
             return AttemptResult(decision)
         seen_at = attempt.compared_at if self._camera else time.monotonic()
         if self._webhook.call(decision, seen_at):
@@ -88,7 +90,7 @@ class Kiosk:
 
         An automatic one waits for somebody new, and gives way to one that is requested.
         """
-        return Attempt(partial(self._watch, automatic))
+        return Attempt(partial(self._wait_for_visit, automatic))
 
     def frame_after(self, moment: float, timeout: float = 0.25) -> TrackedFrame | None:
         assert self._camera
@@ -96,30 +98,42 @@ class Kiosk:
         return self._tracker.track(frame, self._encoder) if frame else None
 
     @contextmanager
-    def _watch(
+    def _wait_for_visit(
         self, automatic: bool, attempt: Attempt, encoder: Encoder
-    ) -> Iterator[Visitor | None]:
+    ) -> Iterator[VisitFrames | None]:
         turn = self._turns.automatic() if automatic else self._turns.requested()
         with turn, closing(self._live() if self._camera else self._recorded()) as frames:
             self._encoder = encoder
-            first = _wait_for_visitor(frames, must_be_new=automatic)
+            first = _first_frame_of_visit(frames, must_be_new=automatic)
             if first is None or first.visit is None:
                 yield None
                 return
-            visitor = Visitor(first, frames)
+            visit_frames = VisitFrames(first, frames)
             before = first.visit.state
             first.visit.state = VisitState.IN_ATTEMPT
             self._running = attempt
             try:
-                yield visitor
+                yield visit_frames
             finally:
                 self._running = None
-                first.visit.state = VisitState.ANSWERED if visitor.is_answered else before
+                first.visit.state = VisitState.ANSWERED if visit_frames.is_answered else before
+                if self._camera and before is VisitState.NEW and visit_frames.is_answered:
+                    threading.Thread(target=self._follow, args=[first.visit], daemon=True).start()
+
+    def _follow(self, visit: Visit) -> None:
+        """Until they leave. If nobody looked meanwhile, they would pass for someone new."""
+        moment = time.monotonic()
+        while not self._is_closed and (tracked := self.frame_after(moment, GONE_SECONDS)):
+            if tracked.visit is not visit:
+                return
+            moment = tracked.frame.taken + FOLLOW_SECONDS
 
     def _live(self) -> Generator[TrackedFrame, None, None]:
         """Only frames taken from now on: an older one may show the last person."""
         moment = time.monotonic()
-        while not self._is_closed and self._turns.state is not State.HANDING_OVER:
+        while self._turns.state is not State.HANDING_OVER:
+            if self._is_closed:
+                raise CameraError("The kiosk is stopping")
             if tracked := self.frame_after(moment):
                 moment = tracked.frame.taken
                 yield tracked
@@ -131,11 +145,11 @@ class Kiosk:
     def _recorded(self) -> Generator[TrackedFrame, None, None]:
         tracker = EyeTracker(self._expected_eyes)  # each attempt plays it from its start
         with closing(self.source.frames()) as frames:
-            for frame in lit(frames):
+            for frame in without_dark_frames(frames):
                 yield tracker.track(frame, self._encoder)
 
 
-def _wait_for_visitor(frames: Iterator[TrackedFrame], must_be_new: bool) -> TrackedFrame | None:
+def _first_frame_of_visit(frames: Iterator[TrackedFrame], must_be_new: bool) -> TrackedFrame | None:
     deadline = None
     for tracked in frames:
         is_new = tracked.visit is not None and tracked.visit.state is VisitState.NEW

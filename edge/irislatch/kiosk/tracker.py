@@ -1,16 +1,13 @@
 """Look at every frame cheaply: is someone there, and is the picture worth encoding?"""
 
 import threading
-from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
-from itertools import chain
 from typing import NamedTuple
 
 from irislatch.camera.sources import Frame
 from irislatch.core.boundaries import Boundaries
-from irislatch.core.errors import CameraError, Eye, Reason
+from irislatch.core.errors import Eye, Reason
 from irislatch.encoding.encoder import Encoder
 from irislatch.identity.probe import Probe
 from irislatch.vision.pyramid import Pyramid
@@ -48,28 +45,6 @@ class TrackedFrame(NamedTuple):
         return list(map(Probe, encoder.describe_all(Pyramid(self.frame.pixels), self.found)))
 
 
-class Visitor:
-    """Someone whom an attempt has waited for, and their frames from then on."""
-
-    def __init__(self, first: TrackedFrame, following: Iterator[TrackedFrame]) -> None:
-        self._first = first
-        self._following = following
-        self.flaw: Reason | None = None  # of the last frame that showed an eye
-        self.is_answered = True  # unless the attempt says that it used no chance of theirs
-
-    def good_frames(self, seconds: float) -> Iterator[TrackedFrame]:
-        """Those that are worth encoding, until the visitor leaves or their time is up."""
-        end = self._first.frame.taken + seconds
-        with suppress(CameraError):  # what was compared must still be recorded
-            for tracked in chain([self._first], self._following):
-                if tracked.visit is not self._first.visit or tracked.frame.taken > end:
-                    return
-                if tracked.found:
-                    self.flaw = tracked.flaw
-                if not tracked.flaw:
-                    yield tracked
-
-
 class EyeTracker:
     def __init__(self, expected_eyes: int) -> None:
         self._expected_eyes = expected_eyes
@@ -96,4 +71,5 @@ class EyeTracker:
         visit = visit or Visit(frame.taken)
         visit.last_seen = frame.taken
         flaws = [estimate(pyramid, each.sighting).flaw_by(TO_ENCODE_A_FRAME) for each in found]
-        return TrackedFrame(frame, visit, found, None if None in flaws else flaws[0])
+        flaw = flaws[0] if all(flaws) else None  # one good eye is enough
+        return TrackedFrame(frame, visit, found, flaw)

@@ -1,7 +1,6 @@
 """Routes that take images: enroll, verify, identify, compare and quality."""
 
 from collections.abc import Callable
-from contextlib import nullcontext
 from dataclasses import asdict
 from functools import partial
 from typing import Annotated
@@ -38,7 +37,7 @@ async def enroll(
     """Enroll one eye from `image`, or both from `left` and `right`."""
     files, asked = await read_upload(request, query)
     subject = asked.required_subject()
-    _require_images(files, 0 if asked.camera else max(len(files), 1))
+    _require_images_or_camera(files, asked.camera)
     images = caller.service.kiosk.attempt() if asked.camera else _by_side(files)
 
     def work() -> EnrollAnswer:
@@ -72,7 +71,7 @@ async def verify(
 ) -> DecisionAnswer:
     """Is this the subject's eye? An ID that nobody has gets `no_match`."""
     files, asked = await read_upload(request, query)
-    _require_images(files, int(not asked.camera))
+    _require_images_or_camera(files, asked.camera)
     return await decide(caller, asked.required_subject(), files)
 
 
@@ -82,7 +81,7 @@ async def identify(
 ) -> DecisionAnswer:
     """Whose eye is this?"""
     files, asked = await read_upload(request, query)
-    _require_images(files, int(not asked.camera))
+    _require_images_or_camera(files, asked.camera)
     return await decide(caller, None, files)
 
 
@@ -92,7 +91,7 @@ async def identify(
 async def compare_images(caller: VerifyCaller, request: Request) -> DecisionAnswer:
     """Do two images show the same eye? Nothing is stored."""
     files, _ = await read_upload(request, Options())
-    _require_images(files, 2)
+    _require_count(files, 2)
     work = partial(caller.verifier.compare, files[0].content, files[1].content)
     return DecisionAnswer.of(await caller.service.compute(work), caller.is_admin)
 
@@ -101,7 +100,7 @@ async def compare_images(caller: VerifyCaller, request: Request) -> DecisionAnsw
 async def quality(caller: VerifyCaller, request: Request) -> list[Assessment]:
     """A score and the ISO/IEC 29794-6 measures, for each eye in the image."""
     files, _ = await read_upload(request, Options())
-    _require_images(files, 1)
+    _require_count(files, 1)
     return await caller.service.compute(lambda: caller.verifier.encoder.assess(files[0].content))
 
 
@@ -109,7 +108,10 @@ async def decide(
     caller: Caller, subject: str | None, files: list[Upload], automatic: bool = False
 ) -> DecisionAnswer:
     """On the one file, or with none, at the camera."""
-    service, verifier = caller.service, caller.verifier
+    service = caller.service
+    verifier = caller.verifier
+    if files:
+        _require_count(files, 1)
 
     def work() -> AttemptResult:
         if not files:
@@ -118,10 +120,13 @@ async def decide(
             return AttemptResult(verifier.identify(files[0].content))
         return AttemptResult(verifier.verify(subject, files[0].content))
 
-    with service.one_search(caller.key) if subject is None else nullcontext() as give_back:
+    if subject is None:
+        with service.one_search(caller.key) as give_back:
+            decision, door = await _run(caller, work, waits=not files)
+            if decision.outcome == "retry" and decision.reason not in MAY_FOLLOW_A_SEARCH:
+                give_back()
+    else:
         decision, door = await _run(caller, work, waits=not files)
-        if give_back and decision.outcome == "retry" and decision.reason not in MAY_FOLLOW_A_SEARCH:
-            give_back()
     service.metrics.decided("identify" if subject is None else "verify", decision.outcome)
     return DecisionAnswer.of(decision, caller.is_admin, door=door)
 
@@ -138,7 +143,14 @@ def _by_side(files: list[Upload]) -> list[bytes] | dict[str, list[bytes]]:
     return by_side["unknown"] if list(by_side) == ["unknown"] else by_side
 
 
-def _require_images(files: list[Upload], count: int) -> None:
+def _require_images_or_camera(files: list[Upload], camera: bool) -> None:
+    if camera and files:
+        raise Problem(422, "invalid", "With camera=true, send options in the query and no image")
+    if not camera and not files:
+        raise Problem(422, "invalid", "Send an image, or pass camera=true")
+
+
+def _require_count(files: list[Upload], count: int) -> None:
     if len(files) != count:
-        wanted = ("no image with camera=true", "one image", "two images")[min(count, 2)]
+        wanted = "one image" if count == 1 else f"{count} images"
         raise Problem(422, "invalid", f"Send {wanted}, not {len(files)}")

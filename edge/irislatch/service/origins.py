@@ -46,8 +46,10 @@ def machine_names() -> list[str]:
 
 class OriginCheck:
     def __init__(self, app: ASGIApp, settings: Settings, metrics: Metrics) -> None:
-        self._app, self._metrics = app, metrics
-        self._names, self._is_local = own_names(settings), is_loopback(settings.host)
+        self._app = app
+        self._metrics = metrics
+        self._names = own_names(settings)
+        self._is_local = is_loopback(settings.host)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":

@@ -93,10 +93,12 @@ def pair(caller: AdminCaller) -> Pairing:
 
 @router.get("/device")
 def device(caller: AdminCaller) -> Health:
-    service, encoder = caller.service, caller.verifier.encoder
+    service = caller.service
+    encoder = caller.verifier.encoder
     kiosk = service.kiosk if service.settings.camera else None
     with caller.verifier.store.reading() as records:
-        subjects, clock = records.people.count(), records.clock.state
+        subjects = records.people.count()
+        clock = records.clock.state
     return Health(
         camera=kiosk.source.name if kiosk else None,
         camera_fault=kiosk.fault if kiosk else None,

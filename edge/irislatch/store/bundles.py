@@ -89,7 +89,8 @@ class Bundles:
 
     def write(self, bundle: Bundle) -> None:
         """With no check against a copy that is here."""
-        code_id, files = bundle.code_id, bundle.files
+        code_id = bundle.code_id
+        files = bundle.files
         row = {"code_id": code_id, "digest": self._digest(code_id, files[MANIFEST])}
         table(self.database, "bundles").upsert(row, pk="code_id")
         rows = [{"code_id": code_id, "name": name, "content": data} for name, data in files.items()]

@@ -32,7 +32,7 @@ class Changes(BaseModel, Generic[Value], frozen=True):
         standing = {id: value for id, value in both.items() if id not in replaced}
         return type(self)(standing=standing, replaced=replaced)
 
-    def beside(self, other: "Changes[Value]") -> "Changes[Value]":
+    def also_with(self, other: "Changes[Value]") -> "Changes[Value]":
         """With the other's standing changes too, none of which replaces one of ours."""
         return self.merged(type(self)(standing=other.standing))
 
@@ -56,7 +56,7 @@ class Details(BaseModel, frozen=True):
     consents: Changes[Consent] = Consents()
     expiries: Changes[float | None] = Expiries()
     duplicate_allowed: bool = False
-    after_erasures: frozenset[str] = frozenset()  # of this ID; any other one erases this too
+    after_erasures: frozenset[str] = frozenset()  # the erasures of this ID that it came after
 
     @property
     def expires_at(self) -> float | None:
@@ -68,11 +68,12 @@ class Details(BaseModel, frozen=True):
         standing = sorted(self.consents.standing.items())
         return max((each for _, each in standing), key=_time_given, default=None)
 
-    def having(self, **fields: object) -> "Details":
+    def with_fields(self, **fields: object) -> "Details":
         return self.model_copy(update=fields)
 
     def merged(self, other: "Details") -> "Details":
-        return self.having(
+        """A field that can change after the enrollment must be here, or it will not sync."""
+        return self.with_fields(
             consents=self.consents.merged(other.consents),
             expiries=self.expiries.merged(other.expiries),
             duplicate_allowed=self.duplicate_allowed or other.duplicate_allowed,

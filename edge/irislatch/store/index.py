@@ -22,7 +22,7 @@ class Index:
         self._new_gallery = new_gallery
         self._galleries: dict[str, Gallery] = {}
         self._revision = 0
-        self._unsearched: dict[str, Template] = {}  # by code ID, one of those loaded last
+        self._unsearched: dict[str, Template] = {}  # a probe for each gallery that has grown
 
     def clear(self) -> None:
         while self._galleries:

@@ -8,7 +8,7 @@ from irislatch.core.errors import LockedOut
 from irislatch.store.clock import Clock
 from irislatch.store.key import Key
 
-FREE_FAILURES = 4  # the fifth in a row starts the delays
+FAILURES_TO_LOCK = 5  # in a row
 FIRST_DELAY = 30  # seconds
 LONGEST_DELAY = 900
 
@@ -27,9 +27,10 @@ class Lockouts:
     def wait(self, subject: str) -> int:
         """Seconds until the next attempt."""
         failures, failed_at = self._read(subject)
-        if failures <= FREE_FAILURES:
+        if failures < FAILURES_TO_LOCK:
             return 0
-        delay = min(FIRST_DELAY << min(failures - FREE_FAILURES - 1, 10), LONGEST_DELAY)
+        doublings = failures - FAILURES_TO_LOCK
+        delay = min(FIRST_DELAY * 2**doublings, LONGEST_DELAY)
         return max(math.ceil(failed_at + delay - self.clock.seen), 0)
 
     def require_open(self, subject: str) -> None:

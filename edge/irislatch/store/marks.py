@@ -73,9 +73,11 @@ class Marks:
         return self.position().imported.get(origin.store, 0)
 
     def is_from_a_copy(self, origin: Origin) -> bool:
-        """Has another history been read under its ID, where it would have to show that one?"""
+        """True if we have read a store of this ID, and this export lacks that store's last mark."""
         ours = [
-            row for row in self._newest_read() if row["store"] == origin.store and _is_real(row)
+            row
+            for row in self._newest_read()
+            if row["store"] == origin.store and _has_own_mark(row)
         ]
         if not origin.marks or any(row["mark"] in origin.marks for row in ours):
             return False
@@ -91,7 +93,7 @@ class Marks:
         if read.count_where("mark = ?", [newest]):
             return
         for row in self._newest_read():
-            if row["mark"] in marks or (row["store"] == origin.store and not _is_real(row)):
+            if row["mark"] in marks or (row["store"] == origin.store and not _has_own_mark(row)):
                 read.update(row["mark"], {"is_newest": False})
         rows = [
             {"mark": mark, "store": origin.store, "revision": revision, "is_newest": mark == newest}
@@ -117,6 +119,6 @@ class Marks:
         return table(self.database, "read_marks").rows_where(among, list(origin.marks))
 
 
-def _is_real(row: dict[str, Any]) -> bool:
+def _has_own_mark(row: dict[str, Any]) -> bool:
     """One that stands in for format 1's revision is made of the store's ID."""
     return not row["mark"].startswith(row["store"])

@@ -119,7 +119,7 @@ def _from_version_2(database: sqlite3.Connection, key: Key, path: Path) -> None:
         db.execute(f"INSERT INTO {name} SELECT {columns} FROM old_{name}")
     for row in list(db.table("old_peers").rows):
         records.marks.note_read(Origin(store=row["id"], since=0, revision=row["revision"]))
-    records.people.start_no_grace_in_the_future()
+    records.people.limit_grace_start_to_now()
     for name in VERSION_2_TABLES.split():
         db.table(f"old_{name}").drop()
 
@@ -128,14 +128,17 @@ def _copy_people(records: Records) -> None:
     """What is damaged stays so, until a restore or a sync mends it."""
     db = tables(records.database)
     for row in db.table("old_people").rows:
-        enrollment, tag, sealed, expiry = row["enrollment"], row["tag"], row["sealed"], None
+        enrollment = row["enrollment"]
+        tag = row["tag"]
+        sealed = row["sealed"]
+        expiry = row["purge_from"]
         with suppress(BrokenSeal):
             old = OldDetails.model_validate_json(records.key.unseal(sealed, enrollment))
             tag = records.people.tag(id_digest(old.subject))
             sealed = seal_details(records.key, enrollment, old.upgraded())
             expiry = old.expires_at
         slot = records.slots.add(enrollment, sealed)
-        times = row["last_used"], expiry or row["purge_from"], row["purge_from"]
+        times = row["last_used"], expiry, row["purge_from"]
         db.execute(
             "INSERT INTO people VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             [row["number"], enrollment, tag, slot, *times, row["revision"]],

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from irislatch.core.errors import UnknownSubject
 from irislatch.store.clock import Clock
-from irislatch.store.details import Details, id_digest
+from irislatch.store.details import Details, Expiries, id_digest
 from irislatch.store.key import BrokenSeal, Key
 from irislatch.store.revisions import next_revision
 from irislatch.store.schema import new_id
@@ -114,7 +114,7 @@ class People:
             return None
         (ours,) = row
         if ours is not None and (copy.expires_at is None or ours < copy.expires_at):
-            copy = copy.having(expiries=copy.expiries.beside(copy.expiries.changed_to(ours)))
+            copy = copy.with_fields(expiries=copy.expiries.also_with(Expiries().changed_to(ours)))
         self._rewrite(enrollment, copy)
         return self.by_enrollment(enrollment)
 
@@ -124,7 +124,7 @@ class People:
             [moment, person.number],
         )
 
-    def start_no_grace_in_the_future(self) -> None:
+    def limit_grace_start_to_now(self) -> None:
         """After a clock that was ahead has been put right."""
         self.database.execute(
             "UPDATE people SET purge_from = max(expires_at, :now)"

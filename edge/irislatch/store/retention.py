@@ -48,13 +48,13 @@ def follow_clock(records: Records) -> None:
     if records.clock.is_newly_set:
         trust_clock(records)
     elif records.clock.has_jumped_back:
-        records.people.start_no_grace_in_the_future()
+        records.people.limit_grace_start_to_now()
 
 
 def trust_clock(records: Records) -> None:
     records.audit.follow_clock()
     records.clock.trusted = records.clock.system
-    records.people.start_no_grace_in_the_future()
+    records.people.limit_grace_start_to_now()
 
 
 def purge_expired(records: Records) -> Purged:

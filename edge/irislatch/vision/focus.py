@@ -33,7 +33,8 @@ class PupilEdge(NamedTuple):
 
     @classmethod
     def of(cls, frame: Pyramid, boundaries: Boundaries, visible: np.ndarray) -> "PupilEdge":
-        (pupil, iris), reach = boundaries, EDGE_REACH * boundaries.iris.radius
+        pupil, iris = boundaries
+        reach = EDGE_REACH * iris.radius
         inner, outer = max(pupil.radius - reach, 0), pupil.radius + reach
         band = Boundaries(pupil._replace(radius=inner), pupil._replace(radius=outer))
         step = (outer - inner) / STEPS

@@ -50,8 +50,10 @@ class GuardMaps(NamedTuple):
 
     def interference(self, visible: np.ndarray) -> Interference:
         seen = shrink(visible, self.foreign.shape)
-        kept, least = seen * (self.foreign <= OVERLAID), LEAST_AREA * seen.size
-        seen_area, kept_area = float(seen.sum()), float(kept.sum())
+        kept = seen * (self.foreign <= OVERLAID)
+        least = LEAST_AREA * seen.size
+        seen_area = float(seen.sum())
+        kept_area = float(kept.sum())
         return Interference(
             covered=np.count_nonzero((self.foreign > COVERED) & self.in_frame) / seen.size,
             overlaid=(seen_area - kept_area) / max(seen_area, least),

@@ -6,7 +6,7 @@ from irislatch.core.template import CodeFormat
 
 DISCOUNT = 3.5  # for each share of foreign detail; it keeps the nearest strangers where they were
 WORTH_CLEANING = 0.07  # foreign share; few clean pictures seem to have more, and cleaning is slow
-PLAIN = 0.12  # foreign share; from here on, it is the likeliest reason that an owner fails
+OBVIOUS = 0.12  # foreign share; from here on, it is the likeliest reason that an owner fails
 
 
 class Interference(NamedTuple):
@@ -24,8 +24,8 @@ class Interference(NamedTuple):
         return self.total > WORTH_CLEANING
 
     @property
-    def is_plain(self) -> bool:
-        return self.total > PLAIN
+    def is_obvious(self) -> bool:
+        return self.total > OBVIOUS
 
 
 class Tolerance(NamedTuple):

@@ -27,7 +27,8 @@ class RecordedImage(NamedTuple):
 
 class _Fields:
     def __init__(self, data: bytes) -> None:
-        self._data, self._place = data, 0
+        self._data = data
+        self._place = 0
 
     def read(self, layout: str) -> tuple[Any, ...]:
         return struct.unpack(f">{layout}", self.take(struct.calcsize(f">{layout}")))
@@ -35,7 +36,8 @@ class _Fields:
     def take(self, length: int) -> bytes:
         if (end := self._place + length) > len(self._data):
             raise ValueError("the ISO record is truncated")
-        taken, self._place = self._data[self._place : end], end
+        taken = self._data[self._place : end]
+        self._place = end
         return taken
 
 

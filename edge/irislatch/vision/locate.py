@@ -100,13 +100,15 @@ def spot(frame: Pyramid, locator: Locator, view: View) -> Ellipse:
 
 def zoom_in(frame: Pyramid, locator: Locator, iris: Ellipse) -> Sighting:
     for earlier_looks in range(MAX_CLOSE_UPS):
-        view, expected = View.close_up(iris), iris
+        expected = iris
+        view = View.close_up(expected)
         maps = locator(look(frame, view))
-        limbus, pupil = _strongest_disc(maps[1]), _strongest_disc(maps[0])
+        limbus = _strongest_disc(maps[1])
+        pupil = _strongest_disc(maps[0])
         iris = view.to_frame(limbus)
         roundness = _fit(maps, pupil.circle(), limbus.circle())
         moved = iris.distance_to(expected) + abs(iris.radius - expected.radius)
-        if moved < SETTLED * iris.radius and (roundness >= SURE_ROUNDNESS or earlier_looks):
+        if moved < SETTLED * iris.radius and (roundness >= SURE_ROUNDNESS or earlier_looks > 0):
             break
     is_oval = roundness >= SURE_ROUNDNESS or _fit(maps, pupil, limbus) >= MIN_FIT
     is_ring = pupil.distance_to(limbus) + pupil.radius <= 0.95 * limbus.radius
@@ -139,11 +141,14 @@ def _strongest_disc(probability: np.ndarray) -> Ellipse:
         raise CaptureRejected("no_eye")
     largest = cv2.fillPoly(np.zeros_like(blobs), [max(outlines, key=cv2.contourArea)], (1,))
     moments = cv2.moments(probability * cv2.dilate(largest, RIM))
-    area, spread = moments["m00"], moments["mu20"] + moments["mu02"] + 1e-9
-    wide, slant = (moments["mu20"] - moments["mu02"]) / spread, 2 * moments["mu11"] / spread
+    area = moments["m00"]
+    spread = moments["mu20"] + moments["mu02"] + 1e-9
+    wide = (moments["mu20"] - moments["mu02"]) / spread
+    slant = 2 * moments["mu11"] / spread
     # In an ellipse, those two make a vector whose length is tanh of twice the stretch.
     length = min(max(math.hypot(wide, slant), 1e-9), 0.999)
-    x, y, radius = moments["m10"] / area, moments["m01"] / area, math.sqrt(area / math.pi)
+    x, y = moments["m10"] / area, moments["m01"] / area
+    radius = math.sqrt(area / math.pi)
     return Ellipse(x, y, radius, wide, slant).with_stretch_times(math.atanh(length) / length / 2)
 
 

@@ -39,7 +39,9 @@ def with_neighbors(
     frame: Pyramid, locator: Locator, glance_size: int, first: Sighting, layout: Layout
 ) -> list[Sighting]:
     """The first eye, and those beside it at any distance."""
-    eyes, iris, whole = [first], first.boundaries.iris, View.whole(frame)
+    eyes = [first]
+    iris = first.boundaries.iris
+    whole = View.whole(frame)
     is_glance_enough = whole.side <= GLANCE_SIDE * iris.radius and not layout.is_wide
     views = [whole._replace(size=glance_size)] if is_glance_enough else _views_across(frame, iris)
     for view in views:

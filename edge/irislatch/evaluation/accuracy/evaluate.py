@@ -182,11 +182,11 @@ def _encode_group(encoder: Encoder, draws: int, samples: list[Sample]) -> Encode
 
 def _encode(encoder: Encoder, sample: Sample) -> tuple[Encoded, Capture]:
     capture = encoder.best_capture(sample.path, sample.eye)
-    stages = capture.found
+    stages = capture.result
     if not isinstance(stages, Stages):
         return Encoded(stages), capture
     error = mask_error(stages, read_mask(sample.mask, stages.image.shape)) if sample.mask else None
     can_enroll = not capture.flaw(to_enroll=True)
     encoded = Encoded(capture.flaw() or stages.template, capture.score, can_enroll, error)
     without_image = stages._replace(image=np.empty((0, 0), np.uint8))  # it may take megabytes
-    return encoded, capture._replace(found=without_image)
+    return encoded, capture._replace(result=without_image)

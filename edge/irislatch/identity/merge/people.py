@@ -25,6 +25,7 @@ class Source:
     is_restore: bool = False
     why_no_newcomers: str | None = None
     codes: IncomingCodes = field(default_factory=IncomingCodes)
+    updated: set[int] = field(default_factory=set)  # the numbers of our people whom it changed
 
     @property
     def event(self) -> str:
@@ -50,8 +51,8 @@ class PersonMerger:
         if self._stays_purged(absence):
             purge(self.records, person, absence, f"by {self.source.event}")
             self.report.erased += 1
-        elif self._amend(person, person.details.having(expiries=absence.expiries)):
-            self.report.updated += 1
+        else:
+            self._amend(person, person.details.with_fields(expiries=absence.expiries))
 
     def take_person(self, theirs: Enrolled) -> None:
         if self.records.removals.is_removed(theirs.enrollment, theirs.details):
@@ -60,7 +61,7 @@ class PersonMerger:
             if person := self.records.people.by_enrollment(theirs.enrollment):
                 self._update(person, theirs)
             elif person := self.records.people.mend(theirs.enrollment, theirs.details):
-                self._update(self._after_mending(person), theirs, has_changed=True)
+                self._update(self._after_mending(person), theirs)
             else:
                 self._add(theirs)
         except (EnrollmentConflict, DamagedRecord) as conflict:
@@ -69,35 +70,33 @@ class PersonMerger:
     def _after_mending(self, person: Person) -> Person:
         """An expiry that came while their record was damaged holds now."""
         self.records.audit.record("mend", person, detail=f"by {self.source.event}")
+        self._count_as_updated(person)
         missed = self.records.absences.get(person.enrollment)
         if missed is None:
             return person
         self.records.absences.forget(person.enrollment)
         expiries = person.details.expiries.merged(missed.expiries)
-        return self.records.people.update(person, person.details.having(expiries=expiries))
+        return self.records.people.update(person, person.details.with_fields(expiries=expiries))
 
-    def _update(self, person: Person, theirs: Enrolled, has_changed: bool = False) -> None:
+    def _update(self, person: Person, theirs: Enrolled) -> None:
         """The terms come first, so that no conflict over an eye holds up a revocation."""
         details = person.details.merged(self._ordered(theirs.details))
-        has_changed = self._amend(person, details) or has_changed
+        self._amend(person, details)
         person = person._replace(details=details)
-        try:
-            has_changed = self._mend_irises(person, theirs) or has_changed
-            new = self._new_irises(person, theirs)
-            self._require_one_person(person, theirs, new)
-            self._require_no_other_owner(person, details, new)
-            self._add_irises(person, theirs, new)
-            has_changed = has_changed or bool(new)
-        finally:
-            if has_changed:
-                self.report.updated += 1
+        self._mend_irises(person, theirs)
+        new = self._new_irises(person, theirs)
+        self._require_one_person(person, theirs, new)
+        self._require_no_other_owner(person, details, new)
+        self._add_irises(person, theirs, new)
+        if new:
+            self._count_as_updated(person)
 
     def _add(self, theirs: Enrolled) -> None:
         known = self.records.absences.get(theirs.enrollment)
         absence = Absence.of(
             theirs.enrollment, self._ordered(theirs.details) if known else theirs.details
         ).merged(known)
-        details = theirs.details.having(expiries=absence.expiries)
+        details = theirs.details.with_fields(expiries=absence.expiries)
         namesake = self.records.people.find(details.subject)
         if self._stays_purged(absence) or (absence.is_purged and namesake):
             self.records.absences.keep(absence)
@@ -118,10 +117,9 @@ class PersonMerger:
 
     def _refuse_second_enrollment(self, ours: Person, theirs: Details) -> None:
         """They may be one person, so the earlier expiry holds for both."""
-        expiries = ours.details.expiries.beside(self._ordered(theirs).expiries)
+        expiries = ours.details.expiries.also_with(self._ordered(theirs).expiries)
         if earliest(expiries) != ours.details.expires_at:
-            self._amend(ours, ours.details.having(expiries=expiries))
-            self.report.updated += 1
+            self._amend(ours, ours.details.with_fields(expiries=expiries))
         raise EnrollmentConflict(
             "each store enrolled this ID separately; run `irislatch drop` on the one to give up"
         )
@@ -130,20 +128,24 @@ class PersonMerger:
         """A backup's changes from before they had an order are older than the store's own."""
         if not self.source.is_restore:
             return theirs
-        return theirs.having(
+        return theirs.with_fields(
             consents=theirs.consents.without_unordered(),
             expiries=theirs.expiries.without_unordered(),
         )
 
-    def _amend(self, person: Person, details: Details) -> bool:
-        """Returns whether the terms that hold have changed."""
+    def _amend(self, person: Person, details: Details) -> None:
         if details != person.details:
             self.records.people.update(person, details)
         if change := person.details.describe_change(details):
             self.records.audit.record("amend", person, detail=f"{change}, by {self.source.event}")
-        return bool(change)
+            self._count_as_updated(person)
 
-    def _mend_irises(self, person: Person, theirs: Enrolled) -> bool:
+    def _count_as_updated(self, person: Person) -> None:
+        if person.number not in self.source.updated:
+            self.source.updated.add(person.number)
+            self.report.updated += 1
+
+    def _mend_irises(self, person: Person, theirs: Enrolled) -> None:
         here = {each.id for each in self.records.irises.labels(person)}
         damaged = here - {each.id for each in self.records.irises.intact(person)}
         copies = [
@@ -158,7 +160,7 @@ class PersonMerger:
             self.records.audit.record(
                 "mend", person, detail=f"{iris.eye} eye, by {self.source.event}"
             )
-        return bool(copies)
+            self._count_as_updated(person)
 
     def _new_irises(self, person: Person | None, theirs: Enrolled) -> list[Iris]:
         here = {each.id for each in self.records.irises.labels(person)} if person else set()

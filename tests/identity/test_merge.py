@@ -105,16 +105,16 @@ def test_copies_of_one_disk_lose_none_of_each_other_s_changes(pair, kiosk, send,
         assert names(each) == ["a", "b", "c", "s-1"]
 
 
-@pytest.mark.parametrize("act", ["erase", "drop", "revoke"])
+@pytest.mark.parametrize("act", ["erase", "drop", "revoke", "revoke and drop"])
 def test_one_id_that_two_kiosks_enrolled(kiosk, sync, eye, act):
     both = first, second = kiosk("first"), kiosk("second")
     first.enroll("s-1", eye(1))
     second.enroll("s-1", eye(1, 1))
     assert sync(first, second)
-    if act == "revoke":
+    if "revoke" in act:
         first.admin.amend("s-1", expires=PAST)
-    else:
-        getattr(first.admin, act)("s-1")
+    if act != "revoke":
+        getattr(first.admin, act.split()[-1])("s-1")
     sync(second, first)
     sync(second, first)
     assert [passes(each, "s-1", eye(1, 2)) for each in both] == [act == "drop"] * 2

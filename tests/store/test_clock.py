@@ -123,3 +123,39 @@ def test_those_whom_a_wrongly_trusted_clock_purged_come_back(kiosk, send, eye, c
     wrong.admin.purge(trust_clock=True)
     send(first, wrong)
     assert all(each.verify("s-1", eye(1, 1)) for each in (first, wrong))
+
+
+def test_nobody_is_purged_while_one_of_two_renewals_lasts(kiosk, send, eye, clock):
+    both = first, second = kiosk("first"), kiosk("second")
+    first.enroll("s-1", eye(1), expires=in_days(clock, 1))
+    send(first, second)
+    first.admin.amend("s-1", expires=in_days(clock, 400))
+    second.admin.amend("s-1", expires=in_days(clock, 2))
+    for _ in range(2):
+        pass_days(clock, 35, *both)
+        send(second, first)
+        send(first, second)
+        assert [each.verify("s-1", eye(1, 1)).reason for each in both] == ["expired"] * 2
+    first.admin.amend("s-1", expires="never")
+    send(first, second)
+    assert second.verify("s-1", eye(1, 1))
+
+
+def test_a_namesake_s_expiry_purges_nobody(kiosk, send, eye, clock):
+    first, second = kiosk("first"), kiosk("second")
+    first.enroll("s-1", eye(1))
+    second.enroll("s-1", eye(2), expires=in_days(clock, 1))
+    assert send(second, first).conflicts
+    pass_days(clock, 35, first)
+    assert names(first) == ["s-1"]
+
+
+def test_someone_who_is_purged_here_can_still_be_erased_elsewhere(kiosk, send, eye, clock):
+    first, stale = kiosk("first"), kiosk("stale")
+    first.enroll("s-1", eye(1), expires=in_days(clock, 1))
+    send(first, stale)
+    first.admin.amend("s-1", expires="never")
+    pass_days(clock, 35, stale)
+    assert stale.erase("s-1") == 0
+    send(stale, first)
+    assert names(first) == []

@@ -42,7 +42,7 @@ def test_one_flipped_bit_is_named_and_stops_nobody_else(three, store, cli, eye):
     assert cli("doctor", "--store", store).code == 0
 
 
-@pytest.mark.parametrize("what", ["irises", "people", "bundle"])
+@pytest.mark.parametrize("what", ["irises", "people", "bundle", "tag"])
 @pytest.mark.parametrize("way", ["restore", "sync"])
 def test_a_restore_or_a_sync_mends_it(three, store, kiosk, send, eye, tmp_path, what, way):
     other = kiosk("other")
@@ -52,6 +52,8 @@ def test_a_restore_or_a_sync_mends_it(three, store, kiosk, send, eye, tmp_path, 
     three.close()
     if what == "bundle":
         sql(store, "UPDATE networks SET content = x'00' WHERE name = 'featnet.onnx'")
+    elif what == "tag":
+        sql(store, "UPDATE people SET tag = x'00' WHERE number = 3")
     else:
         flip_a_bit(store, what, 1)
     assert three.admin.backup(tmp_path / "damaged.db")
@@ -137,6 +139,27 @@ def test_a_changed_key_keeps_everything_and_shuts_out_the_old(three, store, eye,
     assert not three.admin.restore(tmp_path / "before.db").conflicts
     with Verifier(store, key_file=old_key) as thief, pytest.raises(IrisError, match="wrong key"):
         thief.subjects()
+    with Verifier(tmp_path / "new.db") as new:
+        new.admin.restore(tmp_path / "before.db", key_file=three.store.key_file, onto_empty=True)
+        assert new.verify("s-1", eye(1, 1))
+    with (
+        Verifier(new.store.path, key_file=old_key) as thief,
+        pytest.raises(IrisError, match="wrong"),
+    ):
+        thief.subjects()
+
+
+def test_a_damaged_date_purges_nobody(three, store, eye):
+    three.admin.amend("s-1", expires="2999-01-01")
+    sql(store, "UPDATE people SET purge_from = 1")
+    assert three.admin.purge() == 0
+
+
+def test_a_store_that_is_replaced_while_open_is_an_error(three, store):
+    three.subjects()
+    shutil.copy(store.rename(store.with_name("moved.db")), store)
+    with pytest.raises(IrisError, match="moved or replaced"):
+        three.subjects()
 
 
 def test_a_stopped_change_of_key_loses_nothing(three, eye, monkeypatch):

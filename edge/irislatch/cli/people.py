@@ -72,7 +72,7 @@ def erase(
 ) -> None:
     """Remove a person for good, here and at every kiosk that hears of it."""
     with open_store(store) as verifier:
-        subject = verifier.admin.require_enrolled(subject)
+        subject = verifier.admin.require_known(subject)
         confirm(f"Erase {subject!r} from {verifier.store.path}?", yes, "Nothing was erased")
         erased = verifier.erase(subject)
     data = {"outcome": "erased", "subject": subject, "templates": erased}
@@ -90,9 +90,10 @@ def drop(
 ) -> None:
     """Give up this store's side of a conflict. Unlike erase, it spares the other side."""
     with open_store(store) as verifier:
-        subject = verifier.admin.require_enrolled(subject)
+        subject = verifier.admin.require_known(subject)
         what = f"the {eye} eye" if eye else "the enrollment"
-        confirm(f"Drop {what} of {subject!r} in {verifier.store.path}?", yes, "Nothing was dropped")
+        where = f"from {verifier.store.path}, and from every kiosk that got it by a sync"
+        confirm(f"Drop {what} of {subject!r} for good, {where}?", yes, "Nothing was dropped")
         dropped = verifier.admin.drop(subject, eye)
     data = {"outcome": "dropped", "subject": subject, "templates": dropped}
     report(as_json, data, f"Dropped {what} of {subject}: {counted(dropped, 'template')}")

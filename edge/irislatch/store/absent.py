@@ -36,7 +36,7 @@ class Absence(BaseModel, frozen=True, ser_json_bytes="base64", val_json_bytes="b
     @property
     def is_purged(self) -> bool:
         """And not renewed since."""
-        return not self.purged_under.isdisjoint(self.expiries.standing)
+        return bool(self.purged_under) and self.purged_under.issuperset(self.expiries.standing)
 
     def merged(self, other: "Absence | None") -> "Absence":
         if other is None:
@@ -57,9 +57,11 @@ class Absences:
     def get(self, enrollment: bytes) -> Absence | None:
         return next(iter(self._where("enrollment = ?", enrollment)), None)
 
+    def of(self, subject: str) -> list[Absence]:
+        return self._where("tag = ?", self.people.tag(id_digest(subject)))
+
     def was_purged(self, subject: str) -> bool:
-        known = self._where("tag = ?", self.people.tag(id_digest(subject)))
-        return any(each.is_purged for each in known)
+        return any(each.is_purged for each in self.of(subject))
 
     def changed_after(self, revision: int) -> Iterator[Absence]:
         rows = table(self.database, "absent").rows_where("revision > ?", [revision])

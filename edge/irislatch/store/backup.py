@@ -11,6 +11,7 @@ from irislatch.store import opening
 from irislatch.store.damage import require_whole_file
 from irislatch.store.file import Store
 from irislatch.store.key import Key
+from irislatch.store.key_change import change_key
 from irislatch.store.locks import folder_lock
 from irislatch.store.records import Records
 from irislatch.store.schema import new_id
@@ -25,6 +26,7 @@ EMPTY_DEVICE = (
 class Backup(NamedTuple):
     records: Records
     format_version: int  # before it was migrated
+    newest_key: Key  # it may have been changed since the backup
 
 
 @contextmanager
@@ -40,6 +42,7 @@ def opened(path: Path, key_file: Path, actor: str) -> Iterator[Backup]:
             version = opening.format_version(copy)
             require_whole_file(copy)
             key = _key_of(copy, version, path, key_file)
+            newest_key = Key.load(key_file) if key_file.exists() else key
             opening.migrate(copy, key, path)
         except sqlite3.Error as error:
             if str(error) == "file is not a database":
@@ -47,21 +50,26 @@ def opened(path: Path, key_file: Path, actor: str) -> Iterator[Backup]:
                     f"{path} is not a backup. If it is an export, use `store import`"
                 ) from error
             raise IrisError(f"Cannot read the backup {path}: {error}") from error
-        yield Backup(Records(copy, key, path, actor), version)
+        yield Backup(Records(copy, key, path, actor), version, newest_key)
 
 
-def put_in_place(backup: Records, store: Store) -> bool:
-    """Make the backup this device's store, unless it has one by now."""
+def put_in_place(backup: Backup, store: Store) -> bool:
+    """Make the backup this device's store, under the newest key, unless it has a store by now."""
+    records = backup.records
     with store.reporting(), folder_lock(store.path, opening.BUSY_SECONDS):
         if not opening.is_blank(store.path):
             return False
         if not store.key_file.exists():
-            backup.key.save(store.key_file)
-        elif not Key.load(store.key_file).as_it_was(backup.key.fingerprint):
+            backup.newest_key.save(store.key_file)
+        key = Key.load(store.key_file)
+        if not key.as_it_was(records.key.fingerprint):
             raise IrisError(f"{store.key_file} is not the backup's key; move it away first")
-        update_store_row(backup.database, id=new_id().hex())
-        backup.audit.record("restore", detail="onto an empty device")
-        opening.install(backup.database, store.path)
+        with opening.transaction(records.database, "BEGIN"):
+            if key.fingerprint != records.key.fingerprint:
+                change_key(records, key)
+            update_store_row(records.database, id=new_id().hex())
+            records.audit.record("restore", detail="onto an empty device")
+        opening.install(records.database, store.path)
     return True
 
 

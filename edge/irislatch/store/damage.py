@@ -6,15 +6,14 @@ from collections.abc import Iterator
 
 from irislatch.store.irises import SEALED_IRISES, place_of
 from irislatch.store.key import BrokenSeal
-from irislatch.store.people import PERSON
 from irislatch.store.records import Records
 from irislatch.store.revisions import current_revision
 
-SAMPLE = 50_000  # revisions; a fifth of a second's worth
+SAMPLE = 50_000  # revisions, of which a person and each template take one
 
 
 def require_whole_file(database: sqlite3.Connection) -> None:
-    if (found := database.execute("PRAGMA quick_check").fetchone()[0]) != "ok":
+    if (found := database.execute("PRAGMA integrity_check").fetchone()[0]) != "ok":
         raise sqlite3.DatabaseError(f"it is damaged ({found})")
 
 
@@ -31,13 +30,18 @@ def seems_damaged(records: Records) -> bool:
 
 def _damage(records: Records, first: int, last: int) -> Iterator[str]:
     database = records.database
-    for code_id in records.bundles.kept():
+    for code_id in filter(None, {*records.bundles.kept(), records.bundles.current()}):
         if not records.bundles.intact(code_id):
             yield f"the bundle of code {code_id}"
-    people = database.execute(f"{PERSON} WHERE people.number BETWEEN ? AND ?", [first, last])
-    for number, enrollment, sealed, _ in people:
-        if not _opens(records, sealed, enrollment):
+    people = database.execute(
+        "SELECT number FROM people WHERE number BETWEEN ? AND ?", [first, last]
+    )
+    for (number,) in people:
+        person = records.people.by_number(number)
+        if person is None:
             yield _whose(records, number)
+        elif not records.people.is_found_by_id(person):
+            yield f"the record of {person.details.subject!r}"
     irises = database.execute(f"{SEALED_IRISES} WHERE irises.number BETWEEN ? AND ?", [first, last])
     for _, number, sealed, enrollment, id, eye in irises:
         if not _opens(records, sealed, place_of(enrollment, id, eye)):

@@ -50,6 +50,18 @@ def earliest(expiries: Changes[float | None]) -> float | None:
     return min((each for each in expiries.standing.values() if each is not None), default=None)
 
 
+def latest(expiries: Changes[float | None]) -> float | None:
+    """But nobody is purged while any of them would let them in."""
+    moments = list(expiries.standing.values())
+    return None if None in moments else max(filter(None, moments), default=None)
+
+
+def restricted(expiries: Changes[float | None], by: Changes[float | None]) -> Changes[float | None]:
+    """With another enrollment's expiries too. Having none of its own then counts as "never"."""
+    own = expiries if expiries.standing else Expiries(standing={"never": None})
+    return own.also_with(by)
+
+
 class Details(BaseModel, frozen=True):
     subject: str
     enrolled_at: float

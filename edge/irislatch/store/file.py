@@ -34,13 +34,14 @@ class Store:
         self.path = Path(path).expanduser().absolute()
         self.key_file = Path(key_file or f"{self.path}.key").expanduser().absolute()
         self._key: Key | None = None
+        self._inode: int | None = None  # of the file that our connections have open
         self._lock = threading.Lock()  # for the writer
         self._writer: sqlite3.Connection | None = None
         self._idle_readers: SimpleQueue[sqlite3.Connection] = SimpleQueue()
 
     def exists(self) -> bool:
         """An empty file beside a key is a store that was cut to nothing."""
-        if self._writer is not None or not opening.is_blank(self.path):
+        if self._inode is not None or not opening.is_blank(self.path):
             return True
         return self.path.exists() and self.key_file.exists()
 
@@ -122,6 +123,7 @@ class Store:
                 self._writer.close()
             self._writer = None
             self._key = None
+            self._inode = None
 
     @contextmanager
     def reporting(self) -> Iterator[None]:
@@ -148,21 +150,35 @@ class Store:
     @contextmanager
     def _locked_writer(self) -> Iterator[sqlite3.Connection]:
         with self.reporting(), self._lock:
-            self._writer = self._writer or opening.open_store(self.path, self.key_file)
+            self._require_same_file()
+            self._writer = self._writer or self._open()
             with write_lock(self.path, BUSY_SECONDS):
                 yield self._writer
 
     @contextmanager
     def _reader(self) -> Iterator[sqlite3.Connection]:
+        self._require_same_file()
         idle = self._idle_readers
         try:
             reader = idle.get_nowait()
         except Empty:
-            reader = opening.open_store(self.path, self.key_file)
+            reader = self._open()
         try:
             yield reader
         finally:
             idle.put(reader)
+
+    def _open(self) -> sqlite3.Connection:
+        database = opening.open_store(self.path, self.key_file)
+        self._inode = self.path.stat().st_ino
+        return database
+
+    def _require_same_file(self) -> None:
+        """Otherwise some of our connections would use the old file, and some the new."""
+        if self._inode and not (self.path.exists() and self.path.stat().st_ino == self._inode):
+            raise StoreError(
+                f"The store {self.path} was moved or replaced: start this program again"
+            )
 
     def _records(self, database: sqlite3.Connection, actor: str = "") -> Records:
         key = self._key

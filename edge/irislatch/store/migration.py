@@ -40,9 +40,7 @@ class OldDetails(BaseModel):
     def upgraded(self) -> Details:
         """A value's ID comes from the value, so that kiosks that agreed still do."""
         consents = {_change_id(self.consent): self.consent} if self.consent else {}
-        expiries: dict[str, float | None] = {}
-        if self.expires_at is not None:
-            expiries[_change_id(self.expires_at)] = self.expires_at
+        expiries = {_change_id(self.expires_at): self.expires_at}
         return Details(
             subject=self.subject,
             enrolled_at=self.enrolled_at,

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from irislatch.core.errors import UnknownSubject
 from irislatch.store.clock import Clock
-from irislatch.store.details import Details, Expiries, id_digest
+from irislatch.store.details import Details, Expiries, id_digest, latest
 from irislatch.store.key import BrokenSeal, Key
 from irislatch.store.revisions import next_revision
 from irislatch.store.schema import new_id
@@ -77,6 +77,9 @@ class People:
         row = self.database.execute(query, [self.tag(digest)]).fetchone()
         return row[0] if row else None
 
+    def is_found_by_id(self, person: Person) -> bool:
+        return self.enrollment_with(id_digest(person.details.subject)) == person.enrollment
+
     def after(self, number: int = 0) -> Iterator[Person]:
         return self._all("people.number > ? ORDER BY people.number", number)
 
@@ -84,7 +87,11 @@ class People:
         return self._all("revision > ? ORDER BY revision", revision)
 
     def expired_before(self, moment: float) -> Iterator[Person]:
-        return self._all("purge_from < ?", moment)
+        """The column is only an index: what is sealed has the last word."""
+        for person in self._all("purge_from < ?", moment):
+            ended = latest(person.details.expiries)
+            if ended is not None and ended < moment:
+                yield person
 
     def count(self) -> int:
         return table(self.database, "people").count
@@ -104,7 +111,8 @@ class People:
         return Person(number, enrollment, details, None)
 
     def update(self, person: Person, details: Details) -> Person:
-        self._rewrite(person.enrollment, details)
+        has_same_end = latest(details.expiries) == latest(person.details.expiries)
+        self._rewrite(person.enrollment, details, keep_grace=has_same_end)
         return person._replace(details=details)
 
     def mend(self, enrollment: bytes, copy: Details) -> Person | None:
@@ -115,7 +123,7 @@ class People:
         (ours,) = row
         if ours is not None and (copy.expires_at is None or ours < copy.expires_at):
             copy = copy.with_fields(expiries=copy.expiries.also_with(Expiries().changed_to(ours)))
-        self._rewrite(enrollment, copy)
+        self._rewrite(enrollment, copy, keep_grace=False)
         return self.by_enrollment(enrollment)
 
     def mark_used(self, person: Person, moment: float) -> None:
@@ -132,14 +140,14 @@ class People:
             {"now": self.clock.latest},
         )
 
-    def _rewrite(self, enrollment: bytes, details: Details) -> None:
+    def _rewrite(self, enrollment: bytes, details: Details, keep_grace: bool) -> None:
         query = "SELECT slot FROM people WHERE enrollment = ?"
         (slot,) = self.database.execute(query, [enrollment]).fetchone()
         sealed = seal_details(self.key, enrollment, details)
         self.database.execute(
             "UPDATE people SET tag = :tag, slot = :slot, revision = :revision,"
             " expires_at = :expiry,"
-            " purge_from = CASE WHEN expires_at IS :expiry THEN purge_from ELSE :purge_from END"
+            " purge_from = CASE WHEN :keep_grace THEN purge_from ELSE :purge_from END"
             " WHERE enrollment = :enrollment",
             {
                 "tag": self.tag(id_digest(details.subject)),
@@ -147,13 +155,15 @@ class People:
                 "revision": next_revision(self.database),
                 "expiry": details.expires_at,
                 "purge_from": self._purge_from(details),
+                "keep_grace": keep_grace,
                 "enrollment": enrollment,
             },
         )
 
     def _purge_from(self, details: Details) -> float | None:
         """The grace period never starts in the past, so a mistyped year can still be put right."""
-        return None if details.expires_at is None else max(details.expires_at, self.clock.latest)
+        ended = latest(details.expiries)
+        return None if ended is None else max(ended, self.clock.latest)
 
     def _one(self, condition: str, value: Any) -> Person | None:
         found = list(self._all(condition, value))  # to the end, so that no statement stays open

@@ -67,8 +67,7 @@ def purge_expired(records: Records) -> Purged:
     records.lockouts.forget_older_than(audit_days * DAY)
     due = list(islice(records.people.expired_before(now - grace_days * DAY), MOST_PEOPLE))
     for person in due:
-        standing = person.details.expiries.standing
-        ended = [id for id, moment in standing.items() if moment == person.details.expires_at]
+        ended = person.details.expiries.standing
         purge(records, person, Absence.of(person.enrollment, person.details, *ended))
     return Purged(len(due), entries)
 

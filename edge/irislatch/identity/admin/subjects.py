@@ -9,38 +9,44 @@ from irislatch.core.subject import Consent, Expiry, Subject, normalize
 from irislatch.identity.admin.base import AdminBase
 from irislatch.identity.eyes_to_enroll import eye_label
 from irislatch.identity.options import EnrollOptions
-from irislatch.store.details import id_digest
+from irislatch.store.details import id_digest, restricted
 from irislatch.store.records import Records
 from irislatch.store.removals import Erasure, Tombstone
 
 
 class SubjectAdmin(AdminBase):
-    def require_enrolled(self, subject: str) -> str:
-        """Returns the ID as the store spells it. Their record may be damaged."""
+    def require_known(self, subject: str) -> str:
+        """Returns the ID as the store spells it. They may be damaged, or purged here alone."""
         subject = normalize(subject)
         with self._store.reading() as records:
-            _enrollment_of(records, subject)
+            if not records.absences.of(subject):
+                _enrollment_of(records, subject)
         return subject
 
     def erase(self, subject: str) -> int:
-        """The person, here and wherever the news arrives. It works on a damaged record too."""
-        subject = self.require_enrolled(subject)
+        """The person, here and wherever the news arrives."""
+        subject = self.require_known(subject)
         with self._writing() as records:
-            enrollment = _enrollment_of(records, subject)
-            records.audit.record("erase", detail=enrollment.hex())
-            records.removals.add_erasure(Erasure.of(subject))
+            enrollment = records.removals.add_erasure(Erasure.of(subject))
+            records.audit.record("erase", detail=enrollment.hex() if enrollment else "")
             records.lockouts.clear(subject)
+            for absence in records.absences.of(subject):
+                records.absences.forget(absence.enrollment)
+            if enrollment is None:
+                return 0
             return records.removals.add_tombstone(Tombstone.of_enrollment(enrollment)) or 0
 
     def drop(self, subject: str, eye: str | None = None) -> int:
         """This store's side of a conflict: its enrollment of the ID, or one eye of that.
 
-        Another kiosk's enrollment of the ID lives on. Returns how many templates went.
+        It goes from every kiosk that has it. Another enrollment of the ID lives on. Returns how
+        many templates went.
         """
         subject = normalize(subject)
         with self._writing() as records:
             enrollment = _enrollment_of(records, subject)
             if eye is None:
+                _pass_on_revocation(records, enrollment)
                 records.audit.record("drop", detail=enrollment.hex())
                 return records.removals.add_tombstone(Tombstone.of_enrollment(enrollment)) or 0
             person = records.people.get(subject)
@@ -100,3 +106,12 @@ def _enrollment_of(records: Records, subject: str) -> bytes:
     if not (enrollment := records.people.enrollment_with(id_digest(subject))):
         raise records.people.unknown(subject)
     return enrollment
+
+
+def _pass_on_revocation(records: Records, enrollment: bytes) -> None:
+    """The other side of the conflict may be the same person, and not have heard of it yet."""
+    person = records.people.by_enrollment(enrollment)
+    if person and records.clock.has_passed(person.details.expires_at):
+        for other in records.absences.of(person.details.subject):
+            expiries = restricted(other.expiries, by=person.details.expiries)
+            records.absences.keep(other.model_copy(update={"expiries": expiries}))

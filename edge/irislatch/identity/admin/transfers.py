@@ -55,16 +55,18 @@ class TransferAdmin(AdminBase):
         key_path = Path(key_file or self._store.key_file)
         with (
             self._logging_failure("restore"),
-            backup.opened(Path(path), key_path, self._actor) as (copy, version),
+            backup.opened(Path(path), key_path, self._actor) as copy,
         ):
             if backup.put_in_place(copy, self._store):
-                return MergeReport(added=copy.people.count())
+                return MergeReport(added=copy.records.people.count())
             with self._store.reading() as records:
-                cannot_tell = version == 1 and store_row(records.database)["erased_without_ids"]
+                cannot_tell = (
+                    copy.format_version == 1 and store_row(records.database)["erased_without_ids"]
+                )
             source = Source(
                 is_restore=True, why_no_newcomers=MAY_BE_ERASED if cannot_tell else None
             )
-            return self._merge(source, transfer.changes(copy, since=0))
+            return self._merge(source, transfer.changes(copy.records, since=0))
 
     def position(self) -> Position:
         """A damaged store says that it has read nothing, so that a sync brings whole copies."""

@@ -11,7 +11,7 @@ from irislatch.identity.merge.codes import IncomingCodes
 from irislatch.identity.merge.eyes import unconfirmed_eyes
 from irislatch.identity.merge.report import Conflict, MergeReport
 from irislatch.store.absent import Absence
-from irislatch.store.details import Details, earliest
+from irislatch.store.details import Details, earliest, latest, restricted
 from irislatch.store.index import Index
 from irislatch.store.irises import Iris
 from irislatch.store.people import DamagedRecord, Person
@@ -83,6 +83,8 @@ class PersonMerger:
         details = person.details.merged(self._ordered(theirs.details))
         self._amend(person, details)
         person = person._replace(details=details)
+        if not self.records.people.is_found_by_id(person):
+            self._after_mending(self.records.people.update(person, details))
         self._mend_irises(person, theirs)
         new = self._new_irises(person, theirs)
         self._require_one_person(person, theirs, new)
@@ -117,7 +119,7 @@ class PersonMerger:
 
     def _refuse_second_enrollment(self, ours: Person, theirs: Details) -> None:
         """They may be one person, so the earlier expiry holds for both."""
-        expiries = ours.details.expiries.also_with(self._ordered(theirs).expiries)
+        expiries = restricted(ours.details.expiries, by=self._ordered(theirs).expiries)
         if earliest(expiries) != ours.details.expires_at:
             self._amend(ours, ours.details.with_fields(expiries=expiries))
         raise EnrollmentConflict(
@@ -221,7 +223,7 @@ class PersonMerger:
 
     def _stays_purged(self, absence: Absence) -> bool:
         """Another kiosk's clock alone purges nobody here."""
-        return absence.is_purged and self.records.clock.has_passed(earliest(absence.expiries))
+        return absence.is_purged and self.records.clock.has_passed(latest(absence.expiries))
 
 
 def _by_eye(irises: list[Iris], eyes: set[Eye]) -> dict[Eye, list[Iris]]:

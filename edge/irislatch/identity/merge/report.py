@@ -13,7 +13,7 @@ class Conflict:
 class MergeReport:
     added: int = 0
     updated: int = 0
-    erased: int = 0
+    erased: int = 0  # or purged, or dropped
     conflicts: list[Conflict] = field(default_factory=list)  # their templates were left out
     missing_since: int | None = None  # the export starts later than this store has read its source
     from_a_copy: bool = False  # two stores that began as copies of one file have been read

@@ -94,7 +94,9 @@ class Site:
 
     def note(self, kiosk, kind, subject, enrollment, value=None):
         self.events += 1
-        after = frozenset(each.number for each in kiosk.heard)
+        # After a conflict, the kiosk may have left the other side's eye out, and not replace it.
+        is_unsure = kind == "eye" and subject in self.contested
+        after = frozenset(e.number for e in kiosk.heard if not (is_unsure and e.kind == "eye"))
         kiosk.heard.add(Event(self.events, kind, subject, enrollment, value, after))
 
     def someone(self, kiosk):

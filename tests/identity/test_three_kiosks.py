@@ -233,9 +233,17 @@ class Site:
         expected = {(subject, human) for subject, human, _ in admitted(kiosk.heard, self.now)}
         assert passing <= expected, "nobody passes who is known to be revoked, replaced or erased"
         if kiosk.offset == 0:
-            owed = {each for each in expected if each[0] not in self.contested}
+            excused = self.contested | self.may_have_lost_a_new_eye(kiosk)
+            owed = {each for each in expected if each[0] not in excused}
             assert passing >= owed, "nobody valid is lost"
             self.counts["owed"] += len(owed)
+
+    def may_have_lost_a_new_eye(self, kiosk):
+        """The kiosk that replaced it may have purged the only copy, not knowing of a renewal."""
+        replaced = {each.enrollment for each in kiosk.heard if each.kind == "eye"}
+        expiries = (each for each in kiosk.heard if each.kind == "expiry" and each.value)
+        ended = (each for each in expiries if each.value + 30 * DAY < self.now)
+        return {each.subject for each in ended if each.enrollment in replaced}
 
     def step(self):
         acts, odds = zip(*ODDS.items(), strict=True)

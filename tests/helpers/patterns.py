@@ -37,6 +37,8 @@ def still(name):
         return blurred(noise(1, 4) > 0.8, 1.5)
     if name == "mottle":
         return noise(2, 3)
+    if name == "grain":
+        return noise(4, 2)
     if name == "columns":
         return unit(blurred(np.tile(rng.normal(size=WIDTH), (HEIGHT, 1)), 1.2))
     if name == "cells":
@@ -87,6 +89,21 @@ def adding(name):
     return lambda frame, rng, strength: frame + 5 * strength * still(name)
 
 
+def on_the_iris(inner, outer):
+    """Noise in a ring around the frame's middle, in pixels."""
+    reach = np.hypot(X - WIDTH / 2, Y - HEIGHT / 2)
+    ring = np.clip((outer - reach) / 4, 0, 1) * np.clip((reach - inner) / 4, 0, 1)
+    return lambda frame, rng, strength: frame + 8 * strength * ring * still("grain")
+
+
+def double_exposure(other_eye):
+    def spoil(frame, rng, strength):
+        share = np.interp(np.log(strength), np.log([0.15, 2.5]), [0.15, 0.65])
+        return (1 - share) * frame + share * other_eye
+
+    return spoil
+
+
 # Training has overlays of these sorts.
 KNOWN = {
     "flicker": lambda frame, rng, strength: frame * (1 + 0.1 * strength * wave(rng, 24)),
@@ -99,6 +116,8 @@ KNOWN = {
     "blinds": blinds,
     "dirt": lambda frame, rng, strength: frame * (1 - 0.2 * strength * still("dirt")),
     "mottle": adding("mottle"),
+    "ring": on_the_iris(48, 85),
+    "disc": on_the_iris(0, 72),
     "cover below": covering(Y - 0.3 * (X - 320) > 280),
     "cover above": covering(Y < 222),
     "cover beside": covering(X < 285),

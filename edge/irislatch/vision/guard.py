@@ -34,13 +34,15 @@ class GuardMaps(NamedTuple):
 
     foreign: np.ndarray  # the share of the detail that is not the eye's own
     upward: np.ndarray  # the cosine of the angle to the top of the eye
+    imitation: np.ndarray  # its mean is the logit that the iris is not one real eye's
     in_frame: np.ndarray  # where the frame ends, it looks like a cover
 
     @classmethod
     def of(cls, frame: Pyramid, boundaries: Boundaries, guard: Guard) -> "GuardMaps":
         surround = unwrap_surround(frame, boundaries)
-        foreign, upward = guard(*split_detail(surround))
-        return cls(foreign, upward, shrink(surround[IRIS_ROWS], foreign.shape) != OFF_FRAME)
+        foreign, upward, imitation = guard(*split_detail(surround))
+        in_frame = shrink(surround[IRIS_ROWS], foreign.shape) != OFF_FRAME
+        return cls(foreign, upward, imitation, in_frame)
 
     def own_iris(self, visible: np.ndarray) -> np.ndarray:
         """MaskNet's mask, less what is overlaid."""
@@ -58,6 +60,7 @@ class GuardMaps(NamedTuple):
             covered=np.count_nonzero((self.foreign > COVERED) & self.in_frame) / seen.size,
             overlaid=(seen_area - kept_area) / max(seen_area, least),
             foreign=float(np.vdot(kept, self.foreign)) / max(kept_area, least),
+            imitation=float(self.imitation.mean()),
         )
 
     def turn(self) -> float:

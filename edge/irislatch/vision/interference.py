@@ -13,6 +13,7 @@ class Interference(NamedTuple):
     covered: float  # share of the whole ring that is under a cover or a heavy pattern
     overlaid: float  # share of the visible iris that had to be masked
     foreign: float  # share of the detail on the rest
+    imitation: float  # the logit of a double exposure, or of a pattern that keeps to the iris
 
     @property
     def total(self) -> float:
@@ -45,6 +46,10 @@ class Tolerance(NamedTuple):
         return (1 + DISCOUNT * max(found.foreign - self.harmless, 0)) ** -2
 
 
-WITH_DISCOUNT = Tolerance(Interference(covered=1, overlaid=0.6, foreign=0.25), harmless=0.07)
+WITH_DISCOUNT = Tolerance(
+    Interference(covered=1, overlaid=0.6, foreign=0.25, imitation=2), harmless=0.07
+)
 # The paper's distance ignores how few bits it rests on, so only a retry protects it.
-WITHOUT_DISCOUNT = Tolerance(Interference(covered=0.2, overlaid=0.4, foreign=0.15), harmless=1)
+WITHOUT_DISCOUNT = Tolerance(
+    Interference(covered=0.2, overlaid=0.4, foreign=0.15, imitation=2), harmless=1
+)

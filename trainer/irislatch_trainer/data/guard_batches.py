@@ -33,6 +33,8 @@ ANGLES = (np.arange(MAP_SHAPE[1]) + 0.5) * (2 * np.pi / MAP_SHAPE[1])
 FINE_WEIGHT = 0.2  # FeatNet also sees what is finer than its code, though less
 WIDEST = (23, 11)  # a coarse pattern counts for more, as it need not lie alike to match
 TURN_WEIGHT = 0.2
+IMITATION_WEIGHT = 0.25
+PLAIN_IMITATION = 0.25  # foreign share of a pattern that keeps to the iris
 
 
 @dataclass
@@ -40,7 +42,7 @@ class GuardBatches:
     cameras: list[Strips]
 
     def __call__(self, rng: Generator, size: int) -> tuple[np.ndarray, ...]:
-        """The two inputs; the foreign share of each place, and its weight; and where up is."""
+        """The two inputs, and then what `guard_loss` takes."""
         examples = [
             _example(rng, record, other)
             for camera, count in mix_cameras(rng, self.cameras, size)
@@ -49,8 +51,11 @@ class GuardBatches:
         return tuple(np.array(part, np.float32)[:, None] for part in zip(*examples, strict=True))
 
 
-def guard_loss(maps: Tensor, foreign: Tensor, weight: Tensor, upward: Tensor) -> Tensor:
-    logits, up = maps.chunk(2, dim=1)
+def guard_loss(
+    maps: Tensor, foreign: Tensor, weight: Tensor, upward: Tensor, imitation: Tensor
+) -> Tensor:
+    """`weight` is that of each place's foreign share; `imitation` is of the whole iris."""
+    logits, up, imitation_logits = maps.chunk(3, dim=1)
     entropy = functional.binary_cross_entropy_with_logits(logits, foreign, reduction="none")
     # Decisions go by the mean over the iris, so that must be right too.
     total = weight.sum((2, 3)) + 1
@@ -58,7 +63,11 @@ def guard_loss(maps: Tensor, foreign: Tensor, weight: Tensor, upward: Tensor) ->
     true = (foreign * weight).sum((2, 3)) / total
     mean_error = (torch.sqrt(found + 0.02) - torch.sqrt(true + 0.02)) ** 2
     turn_error = (up.mean(2, keepdim=True) - upward) ** 2
-    return (entropy * weight).mean() + mean_error.mean() + TURN_WEIGHT * turn_error.mean()
+    imitation_error = functional.binary_cross_entropy_with_logits(
+        imitation_logits.mean((2, 3)), imitation
+    )
+    foreign_error = (entropy * weight).mean() + mean_error.mean()
+    return foreign_error + TURN_WEIGHT * turn_error.mean() + IMITATION_WEIGHT * imitation_error
 
 
 def _example(rng: Generator, record: np.ndarray, other: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -68,9 +77,11 @@ def _example(rng: Generator, record: np.ndarray, other: np.ndarray) -> tuple[np.
     visible = shrink(to_levels(record["mask"]), IRIS_SHAPE)
     in_frame = image > 0
     foreign = np.zeros(MAP_SHAPE, np.float32)
+    imitation = 0.0
     kind = rng.random()
+    is_imitation = kind > 0.84
     if kind > 0.92:
-        image, foreign = _double_exposure(rng, image, other, x, y)
+        image, imitation = _double_exposure(rng, image, other, x, y)
     image = _vary_harmlessly(rng, image, visible, x, y)
     if rng.random() < 0.2:
         image = through_cheap_camera(rng, image, dilation, x, y)
@@ -84,16 +95,20 @@ def _example(rng: Generator, record: np.ndarray, other: np.ndarray) -> tuple[np.
     in_frame = np.roll(in_frame[:, ::step], turn, 1)
     upward = np.cos(ANGLES - 2 * np.pi * turn / COLUMNS)[None]
 
-    if kind < 0.47:
+    weight = shrink(visible, MAP_SHAPE)
+    if kind < 0.5:
         image, foreign = _overlaid(rng, image, visible, Overlay.random(rng, x, y))
-    elif kind < 0.56:
-        image, foreign = _overlaid(rng, image, visible, Overlay.on_the_iris(rng, x, y))
-    elif kind < 0.63:
+    elif kind < 0.57:
         cover = Cover.random(rng, x, y)
         image = cover.over(image, _tone(image, visible))
         foreign = (2 * shrink(cover.opacity[IRIS_ROWS], MAP_SHAPE)).clip(0, 1)
+    elif 0.84 < kind <= 0.92:
+        image, share = _overlaid(rng, image, visible, Overlay.on_the_iris(rng, x, y))
+        imitation = min(float((share * weight).sum() / (weight.sum() + 1)) / PLAIN_IMITATION, 1)
+    if is_imitation:  # as a foreign share, it would make the guard doubt every rich iris a little
+        weight = np.zeros_like(weight)
     surround = (255 * image).round().clip(1, 255).astype(np.uint8) * in_frame
-    return (*split_detail(surround), foreign, shrink(visible, MAP_SHAPE), upward)
+    return (*split_detail(surround), foreign, weight, upward, np.array(imitation))
 
 
 def _vary_harmlessly(
@@ -104,6 +119,10 @@ def _vary_harmlessly(
         iris = image[IRIS_ROWS]
         detail = (iris - cv2.blur(iris, (25, 5))) * cv2.blur(visible**4, (9, 9))
         iris += (log_uniform(rng, 0.6, 4) - 1) * detail
+    if rng.random() < 0.15:  # many irises have another shade inside the collarette
+        edge = rng.uniform(8, 22) + 2 * smooth_noise(rng, (1, 40), IRIS_SHAPE)
+        inside = np.clip((edge - np.arange(IRIS_SHAPE[0])[:, None]) / rng.uniform(1, 5), 0, 1)
+        image[IRIS_ROWS] *= 1 + rng.uniform(-0.35, 0.2) * inside * visible
     if rng.random() < 0.25:  # any pattern may be an iris's own, if it keeps to the iris
         cells = round(log_uniform(rng, 4, 20)), round(log_uniform(rng, 24, 128))
         pattern = smooth_noise(rng, cells, IRIS_SHAPE)
@@ -139,16 +158,15 @@ def _badly_outlined(
 
 def _double_exposure(
     rng: Generator, image: np.ndarray, other: np.ndarray, x: np.ndarray, y: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Another eye in nearly the same place. Either may be the foreign one, so both count."""
+) -> tuple[np.ndarray, float]:
+    """Another eye in nearly the same place, and how plainly it is there."""
     right, down = rng.normal(0, log_uniform(rng, 0.01, 0.15), 2).tolist()
     scale = float(np.exp(rng.normal(0, 0.07)))
-    share = rng.uniform(0.22, 0.6)
+    share = rng.uniform(0.22, 0.7)
     places = scale * (x - right), scale * (y - down)
     ghost = surround_at(to_levels(other["surround"]), float(other["dilation"]), *places)
-    foreign = np.interp(share, (0.2, 0.45), (0.1, 0.7))
     mixed = np.where(ghost > 0.5 / 255, (1 - share) * image + share * ghost, image)
-    return mixed, np.full(MAP_SHAPE, foreign, np.float32)
+    return mixed, float(np.interp(share, (0.15, 0.33), (0, 1)))
 
 
 def _overlaid(

@@ -117,10 +117,11 @@ class FeatNet(nn.Module):
 
 
 class GuardNet(nn.Module):
-    """From a surround to two maps of its iris, at an eighth of its size.
+    """From a surround to three maps of its iris, at an eighth of its size.
 
-    One is the logit of the share of the detail there that is not the eye's own. The other is the
-    cosine of the angle from there to the top of the eye.
+    One is the logit of the share of the detail there that is not the eye's own. The next is the
+    cosine of the angle from there to the top of the eye. The mean of the last is the logit that
+    the iris is an imitation: two eyes in one picture, or a pattern that keeps to the iris.
     """
 
     def __init__(self) -> None:
@@ -136,7 +137,7 @@ class GuardNet(nn.Module):
         self.whole = nn.Sequential(nn.Conv2d(48, 48, 1), nn.ReLU(), nn.Conv2d(48, 32, 1))
         self.narrow = nn.Conv2d(48, 32, 1)
         self.up = Residual(32)
-        self.head = nn.Conv2d(32, 2, 1)
+        self.head = nn.Conv2d(32, 3, 1)
 
     def forward(self, detail: Tensor, shading: Tensor) -> Tensor:
         fine = self.fine(wrapped(torch.cat([detail, shading], dim=1)))
@@ -156,8 +157,8 @@ def visible_iris(mask_net: nn.Module, strip: Tensor) -> Tensor:
 
 
 def guard_maps(guard: nn.Module, detail: Tensor, shading: Tensor) -> Tensor:
-    logits, upward = guard(detail, shading).chunk(2, dim=1)
-    return torch.cat([logits.sigmoid(), upward], dim=1)
+    logits, upward, imitation = guard(detail, shading).chunk(3, dim=1)
+    return torch.cat([logits.sigmoid(), upward, imitation], dim=1)
 
 
 def in_frame(strip: Tensor) -> Tensor:

@@ -7,6 +7,7 @@ from irislatch.core.template import CodeFormat
 DISCOUNT = 3.5  # for each share of foreign detail; it keeps the nearest strangers where they were
 WORTH_CLEANING = 0.07  # foreign share; few clean pictures seem to have more, and cleaning is slow
 OBVIOUS = 0.12  # foreign share; from here on, it is the likeliest reason that an owner fails
+IMITATION = 0.6  # the highest of 2,400 clean set-aside pictures was 0.2
 
 
 class Interference(NamedTuple):
@@ -47,9 +48,9 @@ class Tolerance(NamedTuple):
 
 
 WITH_DISCOUNT = Tolerance(
-    Interference(covered=1, overlaid=0.6, foreign=0.25, imitation=2), harmless=0.07
+    Interference(covered=1, overlaid=0.6, foreign=0.25, imitation=IMITATION), harmless=0.07
 )
 # The paper's distance ignores how few bits it rests on, so only a retry protects it.
 WITHOUT_DISCOUNT = Tolerance(
-    Interference(covered=0.2, overlaid=0.4, foreign=0.15, imitation=2), harmless=1
+    Interference(covered=0.2, overlaid=0.4, foreign=0.15, imitation=IMITATION), harmless=1
 )

@@ -5,9 +5,10 @@ from typing import NamedTuple
 from irislatch.core.template import CodeFormat
 
 DISCOUNT = 3.5  # for each share of foreign detail; it keeps the nearest strangers where they were
+HARMLESS = 0.07  # foreign share that costs no bits
 WORTH_CLEANING = 0.07  # foreign share; few clean pictures seem to have more, and cleaning is slow
 OBVIOUS = 0.12  # foreign share; from here on, it is the likeliest reason that an owner fails
-IMITATION = 0.6  # the highest of 2,400 clean set-aside pictures was 0.2
+IMITATION_DISCOUNT = 0.2  # for each unit of its logit above 0, which some real eyes reach too
 
 
 class Interference(NamedTuple):
@@ -32,7 +33,7 @@ class Interference(NamedTuple):
 
 class Tolerance(NamedTuple):
     most: Interference  # past any of these, the answer is a retry
-    harmless: float  # foreign share that costs no bits
+    drops_bits: bool
 
     @classmethod
     def of(cls, code: CodeFormat) -> "Tolerance":
@@ -44,13 +45,16 @@ class Tolerance(NamedTuple):
 
     def trusted_share(self, found: Interference) -> float:
         """Of the bits. With fewer a distance is pulled towards 0.5, so a match must be better."""
-        return (1 + DISCOUNT * max(found.foreign - self.harmless, 0)) ** -2
+        if not self.drops_bits:
+            return 1
+        foreign = DISCOUNT * max(found.foreign - HARMLESS, 0)
+        return (1 + foreign + IMITATION_DISCOUNT * max(found.imitation, 0)) ** -2
 
 
 WITH_DISCOUNT = Tolerance(
-    Interference(covered=1, overlaid=0.6, foreign=0.25, imitation=IMITATION), harmless=0.07
+    Interference(covered=1, overlaid=0.6, foreign=0.25, imitation=4), drops_bits=True
 )
 # The paper's distance ignores how few bits it rests on, so only a retry protects it.
 WITHOUT_DISCOUNT = Tolerance(
-    Interference(covered=0.2, overlaid=0.4, foreign=0.15, imitation=IMITATION), harmless=1
+    Interference(covered=0.2, overlaid=0.4, foreign=0.15, imitation=2), drops_bits=False
 )

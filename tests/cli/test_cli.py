@@ -44,7 +44,6 @@ def test_a_bad_capture_is_not_enrolled(cli, eye, tmp_path):
         (["identify", "EYE", "--store", "typo.db"], "no store at"),
         (["enroll", "s-2", "EYE", "--eye", "middle"], "left or right"),
         (["enroll", "s-2", "EYE", "--store", "no/folder.db"], "no/folder.db"),
-        (["enroll", "s-2", "EYE"], "already enrolled"),
         (["erase", "nobody", "--yes"], "Unknown subject"),
         (["evaluate", "."], "No images in"),
         (["enroll-all", "."], "No images in"),
@@ -62,6 +61,15 @@ def test_errors_are_one_line_and_change_nothing(cli, eye, tmp_path, arguments, c
     assert (result.code, result.out, len(result.err.strip().splitlines())) == (2, "", 1)
     assert cause in result.err
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+@pytest.mark.usefixtures("enrolled")
+def test_a_duplicate_is_an_error_that_only_the_log_keeps(cli, eye):
+    before = cli("subjects").out
+    result = cli("enroll", "s-2", eye(1))
+    assert (result.code, "already enrolled" in result.err) == (2, True)
+    assert cli("subjects").out == before
+    assert "refused" in cli("audit").out
 
 
 def test_a_crash_is_not_a_no_match(cli, eye, monkeypatch):

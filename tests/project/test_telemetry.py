@@ -23,7 +23,7 @@ sys.addaudithook(watch)
         "from irislatch import Encoder; Encoder()",
         "from irislatch.cli import app; app(['init'], standalone_mode=False)",
         "import irislatch_deploy.lighter_graphs",
-        "import pickle; pickle.loads(b'cirislatch.encoder\\nEncoder\\n(tR.')",
+        "import pickle; pickle.loads(b'cirislatch.encoding.encoder\\nEncoder\\n(tR.')",
     ],
     ids=["library", "command", "deploy", "worker"],
 )

@@ -16,6 +16,7 @@ from irislatch.core.errors import LockedOut
 from irislatch.inference.bundle import GUARD, Bundle
 from irislatch.synthetic.eyes import Shot, render_eye
 from irislatch.vision.images import read_gray
+from irislatch.vision.interference import WITH_DISCOUNT, Interference
 from irislatch.vision.pattern_removal import without_pattern
 from irislatch.vision.pyramid import Pyramid
 
@@ -56,7 +57,7 @@ def test_strangers_under_one_pattern_never_match(any_encoder, faint_eyes, kind):
 @pytest.mark.parametrize("kind", ["flicker", "bands", "mottle"])
 def test_they_would_match_without_the_guard(faint_eyes, kind):
     encoder = Encoder("v1")
-    encoder.networks.guard = lambda *_: np.zeros((2, 5, 48), np.float32)
+    encoder.networks.guard = lambda *_: np.zeros((3, 5, 48), np.float32)
     assert nearest_strangers(encoder, under(kind, faint_eyes, 1.5)) < encoder.threshold()
 
 
@@ -131,7 +132,13 @@ def test_a_guard_that_sees_nothing_is_refused(bias):
     model = onnx.load_from_string(bundle.graph(GUARD))
     last = [node for node in model.graph.node if node.op_type == "Conv"][-1]
     (biases,) = (each for each in model.graph.initializer if each.name == last.input[2])
-    biases.CopyFrom(onnx.numpy_helper.from_array(np.float32([bias, 0]), biases.name))
+    biases.CopyFrom(onnx.numpy_helper.from_array(np.float32([bias, 0, 0]), biases.name))
     blind = bundle.with_networks({**bundle.networks, GUARD: model.SerializeToString()})
     with pytest.raises(IrisError, match="guard does not see"):
         Encoder(blind, precision="fp32")
+
+
+def test_what_is_left_of_a_pattern_costs_bits_however_faint():
+    faint = Interference(covered=0, overlaid=0, foreign=0.06, imitation=-3)
+    assert WITH_DISCOUNT.trusted_share(faint, is_left_over=False) == 1
+    assert WITH_DISCOUNT.trusted_share(faint, is_left_over=True) < 0.7

@@ -227,7 +227,7 @@ def test_a_two_eye_camera_does_not_go_by_the_half_of_the_frame(verifier, tmp_pat
     with Kiosk(verifier, Settings(camera=str(film), camera_eyes=2)) as kiosk:
         for side in ("left", "right"):
             with pytest.raises(CaptureRejected, match=UNCLEAR):
-                kiosk.captures(side)
+                verifier.enroll("s-1", kiosk.attempt(), side)
         verifier.enroll("s-1", picture(1, seed=1), "left")
         decision = kiosk.decide(verifier, "s-1").decision
     assert (decision.outcome, decision.missing_eye) == ("match", None)

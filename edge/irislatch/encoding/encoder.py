@@ -119,7 +119,8 @@ class Encoder:
         tries = without_pattern(frame.image, located.iris)
         while best.interference.is_worth_cleaning and (image := next(tries, None)) is not None:
             cleaned = Pyramid(image)
-            stages = self._describe(cleaned, self.locate_again(cleaned, located))
+            again = self.locate_again(cleaned, located)
+            stages = self._describe(cleaned, again, had_pattern=doubt == "interference")
             if stages.interference.total > CLEANER * best.interference.total:
                 break
             best = stages
@@ -141,7 +142,7 @@ class Encoder:
         """Distances at or below this match, at the given false match rate per comparison."""
         return self.bundle.manifest.calibration.threshold(fmr)
 
-    def _describe(self, frame: Pyramid, located: Boundaries) -> Stages:
+    def _describe(self, frame: Pyramid, located: Boundaries, had_pattern: bool = False) -> Stages:
         manifest = self.bundle.manifest
         boundaries = located.drawn_as(manifest.outline)
         strip = unwrap(frame, boundaries, manifest.strip_shape)
@@ -150,7 +151,7 @@ class Encoder:
         guard = GuardMaps.of(frame, boundaries, self.networks.guard)
         visible = guard.own_iris(masks[0])
         interference = guard.interference(masks[0])
-        trusted = self._tolerance.trusted_share(interference)
+        trusted = self._tolerance.trusted_share(interference, is_left_over=had_pattern)
         features, template = self._to_template(levels, visible, trusted)
         quality = assess(
             frame,

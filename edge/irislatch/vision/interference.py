@@ -43,11 +43,12 @@ class Tolerance(NamedTuple):
         """1 is the most that is safe."""
         return max(value / limit for value, limit in zip(found, self.most, strict=True))
 
-    def trusted_share(self, found: Interference) -> float:
+    def trusted_share(self, found: Interference, is_left_over: bool) -> float:
         """Of the bits. With fewer a distance is pulled towards 0.5, so a match must be better."""
         if not self.drops_bits:
             return 1
-        foreign = DISCOUNT * max(found.foreign - HARMLESS, 0)
+        harmless = 0 if is_left_over else HARMLESS  # what is left of a sure pattern is no mistake
+        foreign = DISCOUNT * max(found.foreign - harmless, 0)
         return (1 + foreign + IMITATION_DISCOUNT * max(found.imitation, 0)) ** -2
 
 

@@ -122,7 +122,7 @@ class Site:
         subject, human = self.rng.choice(IDS), self.rng.choice(HUMANS)
         verifier = self.at(kiosk)
         if subject in {each.subject for each in verifier.subjects()}:
-            verifier.enroll(subject, self.show(human, self.rng.choice(SIDES)))  # a mistyped ID
+            self.enroll_again(kiosk, subject, human)
             return
         moment, expiry = self.some_expiry()
         labels = self.rng.choice([["unknown"], ["left"], SIDES])
@@ -131,6 +131,14 @@ class Site:
             enrollment = records.people.get(subject).enrollment
         self.note(kiosk, "enroll", subject, enrollment, human)
         self.note(kiosk, "expiry", subject, enrollment, moment)
+
+    def enroll_again(self, kiosk, subject, human):
+        """Mostly a mistyped ID, which is refused. The owner may give their eye its side, though."""
+        before = kiosk.verifier.subject(subject).eyes
+        kiosk.verifier.enroll(subject, self.show(human, self.rng.choice(SIDES)))
+        if before == ("unknown",) and kiosk.verifier.subject(subject).eyes == ("left",):
+            with kiosk.verifier.store.reading() as records:
+                self.note(kiosk, "eye", subject, records.people.get(subject).enrollment, human)
 
     def replace_eyes(self, kiosk):
         subject, enrollment = self.someone(kiosk)

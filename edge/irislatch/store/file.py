@@ -19,7 +19,7 @@ from irislatch.store.records import Records
 from irislatch.store.retention import follow_clock, purge_expired
 
 # A chore writes for so long at a time, and then lets waiting decisions through.
-TURN_SECONDS = 0.02
+TURN_SECONDS = 0.01
 PAUSE_SECONDS = 0.005
 
 Step = Callable[[Records], object]
@@ -112,7 +112,7 @@ class Store:
                     return True
             if time.monotonic() > deadline:
                 return False
-            time.sleep(5 * TURN_SECONDS)
+            time.sleep(10 * TURN_SECONDS)
 
     def close(self) -> None:
         idle, self._idle_readers = self._idle_readers, SimpleQueue()

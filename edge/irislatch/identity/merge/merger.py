@@ -29,6 +29,7 @@ class Merger:
     report: MergeReport = field(default_factory=MergeReport)
     # While the store holds only what this merge brought, nobody needs to be searched for.
     alone_at_revision: int | None = 0
+    has_kernels: bool = False
 
     def merge(self, parts: Iterable[Part]) -> MergeReport:
         origin = None
@@ -39,7 +40,7 @@ class Merger:
             self.store.write_in_turns(
                 self.actor,
                 [partial(self._run, step) for step in self._steps(part)],
-                before_each=self._get_ready if part.people else None,
+                before_each=partial(self._get_ready, len(part.people)) if part.people else None,
                 undo=self.index.clear,
             )
         assert origin
@@ -55,14 +56,20 @@ class Merger:
         yield from (partial(self._take_absence, each) for each in part.absences)
         yield from (partial(self._take_person, each) for each in part.people)
 
-    def _get_ready(self) -> None:
+    def _get_ready(self, people: int) -> None:
         """Whatever is slow to load, before the store is locked."""
         with self.store.reading() as records:
             is_alone = current_revision(records.database) == self.alone_at_revision
             if not is_alone:
                 self.encoders.by_code(records)
-        if not is_alone:
-            self.index.load()
+        if is_alone:
+            return
+        self.index.load()
+        if people > 1 and not self.has_kernels:  # the gallery may come to need them in mid-write
+            from irislatch.matching.warm_up import warm_up
+
+            warm_up()
+            self.has_kernels = True
 
     def _run(self, step: Step, records: Records) -> None:
         if current_revision(records.database) != self.alone_at_revision:

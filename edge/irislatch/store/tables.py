@@ -1,7 +1,7 @@
 """sqlite-utils, for all but the reads and writes of a decision, an enrollment or an import.
 
-Those keep to plain SQL: a call through a Table takes ten to a hundred times as long, and a command
-that only decides need not wait for the import.
+Those keep to plain SQL: a Table looks its schema up again on every call, and a command that only
+decides need not wait for the import.
 """
 
 import sqlite3

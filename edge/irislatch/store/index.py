@@ -43,6 +43,11 @@ class Index:
                 galleries[code_id].search(template, top=1)
         return galleries
 
+    def refresh(self) -> None:
+        """If it is loaded, so that what was erased leaves this process's memory too."""
+        if self.is_loaded:
+            self.load()
+
     def galleries(self, records: Records) -> Galleries:
         """Only what has changed is read. The caller must hold the store's lock.
 

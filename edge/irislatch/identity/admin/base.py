@@ -25,5 +25,5 @@ class AdminBase:
         self._store.require_exists()
         with self._store.writing(self._actor) as records:
             yield records
-        if records.slots.has_erased and self._index.is_loaded:
-            self._index.load()
+        if records.slots.has_erased:
+            self._index.refresh()

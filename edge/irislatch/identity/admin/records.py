@@ -36,8 +36,7 @@ class RecordAdmin(AdminBase):
         while not (results and results[-1].is_all):
             step = [lambda records: results.append(purge_expired(records))]
             self._store.write_in_turns("irislatch", step)
-        if self._index.is_loaded:
-            self._index.load()
+        self._index.refresh()
 
     def retention(self, audit_days: int | None = None, grace_days: int | None = None) -> Retention:
         asked = {"audit_days": audit_days, "grace_days": grace_days}

@@ -46,8 +46,7 @@ class Merger:
         assert origin
         self.store.write_in_turns(self.actor, [partial(self._finish, origin)])
         self.store.empty_log(LOG_SECONDS)
-        if self.index.is_loaded:
-            self.index.load()  # what was erased leaves this process's memory too
+        self.index.refresh()
         return self.report
 
     def _steps(self, part: Part) -> Iterator[Step]:

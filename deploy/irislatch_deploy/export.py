@@ -16,6 +16,7 @@ from irislatch.encoding.encoder import Encoder
 from irislatch.evaluation.accuracy.calibrate import fit_calibration
 from irislatch.evaluation.accuracy.evaluate import score_set
 from irislatch.inference.bundle import (
+    ATTACK_NET,
     FEAT_NET,
     GUARD,
     LOCATOR,
@@ -55,7 +56,8 @@ def to_bundle(weights: Weights) -> tuple[Bundle, float]:
     eyes = check_inputs(STRIP_SHAPE, VIEW_SIZE, lambda strip: _visible(weights, strip))
     (views,) = _as_batches(eyes[LOCATOR])
     strips, visible = _as_batches(eyes[FEAT_NET])
-    detail, shading = _as_batches(eyes[GUARD])
+    detail, shading = _as_batches(eyes[ATTACK_NET])
+    surrounds = {"detail": detail, "shading": shading}
     graphs = {
         LOCATOR: (
             Graph(weights.locator, lambda net, view: net(view).sigmoid()),
@@ -70,11 +72,9 @@ def to_bundle(weights: Weights) -> tuple[Bundle, float]:
         ),
     }
     if weights.guard is not None:
-        graphs[GUARD] = (
-            Graph(weights.guard, guard_maps),
-            {"detail": detail, "shading": shading},
-            "maps",
-        )
+        graphs[GUARD] = (Graph(weights.guard, guard_maps), surrounds, "maps")
+    if weights.attack_net is not None:
+        graphs[ATTACK_NET] = (Graph(weights.attack_net, nn.Module.__call__), surrounds, "logits")
     networks = {}
     parameters = {}
     errors = []

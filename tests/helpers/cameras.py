@@ -4,14 +4,31 @@ import threading
 import time
 from collections import deque
 from contextlib import contextmanager, suppress
+from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import cycle
 
 import cv2
 import numpy as np
 
+from irislatch import Encoder
+from irislatch.synthetic.eyes import with_wider_pupil
 from irislatch.vision.images import read_gray
+from irislatch.vision.pyramid import Pyramid
 
 PERIOD = 0.03
+
+
+shared_encoder = cache(Encoder)
+
+
+def living(picture):
+    """The frames of a pupil that widens and narrows again."""
+    image = read_gray(picture)
+    frames = [image] * 5
+    for _, sighting, _ in shared_encoder().find(Pyramid(image), expected_eyes=2):
+        frames = [with_wider_pupil(f, sighting.boundaries, 0.008 * n) for n, f in enumerate(frames)]
+    return frames + frames[-2:0:-1]
 
 
 class Webcam:
@@ -21,7 +38,11 @@ class Webcam:
         self._rng = np.random.default_rng(0)
 
     def show(self, picture):
-        self._scene = np.full((480, 640), 40, np.uint8) if picture is None else read_gray(picture)
+        """A live person, or with None nobody."""
+        self.play([np.full((480, 640), 40, np.uint8)] if picture is None else living(picture))
+
+    def play(self, frames):
+        self._scenes = cycle(frames)
 
     def __call__(self, target, backend, parameters):
         assert (target, backend) == (0, cv2.CAP_V4L2)
@@ -38,7 +59,7 @@ class Webcam:
             self._frame = self._noisy(self.buffered.popleft())
             time.sleep(PERIOD * (len(self.buffered) % 20 == 10))  # as if the reader were preempted
         else:
-            scene = self._scene
+            scene = next(self._scenes)
             time.sleep(PERIOD)
             self._frame = self._frame if self.is_frozen else self._noisy(scene)
         return self.is_plugged

@@ -29,6 +29,7 @@ class Recipe:
     mask_net: Schedule | None
     feat_net: Schedule
     guard: Schedule | None = None
+    attack_net: Schedule | None = None
     hard_eyes: Schedule | None = None  # FeatNet gains a wider view, and goes on with these most
 
     @property
@@ -43,6 +44,7 @@ DEFAULT = Recipe(
     mask_net=Schedule(1500, 24, 6e-3, "muon"),
     feat_net=Schedule(5400, 24, 5e-3, "muon"),
     guard=Schedule(10000, 32, 5e-3, "muon"),
+    attack_net=Schedule(12000, 32, 5e-3, "muon"),
     hard_eyes=Schedule(4800, 24, 3.5e-3, "muon"),
 )
 
@@ -57,6 +59,7 @@ RECIPES = {
         mask_net=Schedule(1200, 24, 6e-3, "muon"),
         feat_net=Schedule(1400, 24, 5e-3, "muon"),
         guard=Schedule(5000, 32, 5e-3, "muon"),
+        attack_net=Schedule(6000, 32, 5e-3, "muon"),
         hard_eyes=None,
     ),
     "paper": Recipe(

@@ -1,7 +1,7 @@
 """The training run, stage by stage. Run it again and it goes on where it stopped."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,21 +12,23 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from irislatch.core.errors import IrisError
-from irislatch.datasets.manifest import Sample, read_manifest, write_manifest
+from irislatch.datasets.manifest import Sample, live_only, read_manifest, write_manifest
 from irislatch.datasets.rendered import render_samples
 from irislatch.inference.bundle import bundle_folder
+from irislatch_trainer.data.attack_examples import attack_example, attack_loss
 from irislatch_trainer.data.cameras import hold_out
 from irislatch_trainer.data.distant import distant_camera
-from irislatch_trainer.data.guard_batches import GuardBatches, guard_loss
+from irislatch_trainer.data.guard_examples import guard_example, guard_loss
 from irislatch_trainer.data.hard_eyes import odds_of_eyes
 from irislatch_trainer.data.labels import as_locator
 from irislatch_trainer.data.strip_batches import EyeBatches, MaskBatches
 from irislatch_trainer.data.strips import Strips, Unwrapper
+from irislatch_trainer.data.surround_batches import SurroundBatches
 from irislatch_trainer.locator_stages import train_locator
 from irislatch_trainer.loop.process_group import join_process_group
 from irislatch_trainer.loop.run import Run
 from irislatch_trainer.networks.architectures import ARCHITECTURES, WITH_CONTEXT
-from irislatch_trainer.networks.unets import GuardNet, LocatorNet
+from irislatch_trainer.networks.unets import AttackNet, GuardNet, LocatorNet
 from irislatch_trainer.networks.weights import WEIGHTS, Weights, fingerprint
 from irislatch_trainer.recipes import Recipe, Schedule
 
@@ -52,7 +54,7 @@ def train(
 
 
 def _train(run: Run, manifests: Sequence[Path], recipe: Recipe, base: str | Path) -> None:
-    splits = [hold_out(read_manifest(manifest, "train"), manifest) for manifest in manifests]
+    splits = [hold_out(live_only(read_manifest(each, "train")), each) for each in manifests]
     start = None if recipe.from_nothing else Weights.load(bundle_folder(base))
     run.start_or_resume(
         data=_digest([sample for split in splits for part in split for sample in part]),
@@ -89,8 +91,14 @@ def _train(run: Run, manifests: Sequence[Path], recipe: Recipe, base: str | Path
         _train_feat_net(run, "hard-eyes", recipe.hard_eyes, weights, eyes)
     if recipe.guard:
         guard = run.new(GuardNet) if weights.guard is None else weights.guard
-        _train_guard(run, recipe.guard, guard, GuardBatches(strips))
+        batches = SurroundBatches(strips, guard_example)
+        _train_on_surrounds(run, "guard", recipe.guard, guard, batches, guard_loss)
         weights = replace(weights, guard=guard)
+    if recipe.attack_net:
+        attack_net = run.new(AttackNet) if weights.attack_net is None else weights.attack_net
+        batches = SurroundBatches(strips, attack_example)
+        _train_on_surrounds(run, "attack-net", recipe.attack_net, attack_net, batches, attack_loss)
+        weights = replace(weights, attack_net=attack_net)
     run.cached(WEIGHTS, weights.save)
 
 
@@ -150,11 +158,18 @@ def _with_context(run: Run, weights: Weights) -> Weights:
     return replace(weights, architecture=WITH_CONTEXT, feat_net=feat_net)
 
 
-def _train_guard(run: Run, schedule: Schedule, guard: nn.Module, batches: GuardBatches) -> None:
+def _train_on_surrounds(
+    run: Run,
+    stage: str,
+    schedule: Schedule,
+    network: nn.Module,
+    batches: SurroundBatches,
+    loss_of: Callable[..., Tensor],
+) -> None:
     def loss(detail: Tensor, shading: Tensor, *targets: Tensor) -> Tensor:
-        return guard_loss(guard(detail, shading).float(), *targets)
+        return loss_of(network(detail, shading).float(), *targets)
 
-    run.fit("guard", guard, schedule, batches, loss)
+    run.fit(stage, network, schedule, batches, loss)
 
 
 def _rendered_camera(run: Run, eyes: int) -> list[Sample]:

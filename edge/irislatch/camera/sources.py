@@ -40,7 +40,7 @@ class Source:
 def open_source(spec: str) -> Source:
     if re.fullmatch(r"demo(:\d{1,9})?", spec):
         _, _, visitor = spec.partition(":")
-        visitors = [int(visitor)] if visitor else demo.VISITORS
+        visitors = [demo.Visitor(int(visitor))] if visitor else demo.VISITORS
         return Source(spec, False, lambda: _timed(demo.visits(visitors), demo.FRAME_RATE))
     if re.fullmatch(r"\d{1,3}", spec) or spec.startswith("/dev/"):
         return _live(spec, int(spec) if spec.isdigit() else spec, cv2.CAP_V4L2, DEVICE_LAG)

@@ -50,15 +50,18 @@ def calibrate(
 ) -> None:
     """Fit the thresholds to your own camera. Stored templates stay valid."""
     from irislatch.datasets.folders import read_samples
+    from irislatch.datasets.manifest import live_only
 
     if (undo and images) or (not undo and not images):
         raise IrisError("Give either the images to calibrate on, or --undo")
     if not images:
         _undo(store, bundle, yes, as_json)
-    elif store:
-        _calibrate_store(read_samples(images, split), store, bundle, yes, as_json)
+        return
+    samples = live_only(read_samples(images, split))
+    if store:
+        _calibrate_store(samples, store, bundle, yes, as_json)
     else:
-        _calibrate_bundle(read_samples(images, split), out, bundle, yes, as_json)
+        _calibrate_bundle(samples, out, bundle, yes, as_json)
 
 
 def _calibrate_store(

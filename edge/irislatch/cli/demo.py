@@ -24,7 +24,7 @@ def demo(
 
     from irislatch.evaluation.reports.pictures import contact_sheet, draw_stages
     from irislatch.identity.verifier import Verifier
-    from irislatch.synthetic.eyes import Shot, render_eye
+    from irislatch.synthetic.eyes import Shot, as_print, render_eye
 
     out.mkdir(parents=True, exist_ok=True)
 
@@ -36,12 +36,15 @@ def demo(
     returning = capture("demo-1-again", PEOPLE["demo-1"], another_day)
     stranger = capture("stranger", STRANGER, another_day)
     blink = capture("blink", PEOPLE["demo-1"], Shot(openness=0))
+    printed = out / "print.png"
+    Image.fromarray(as_print(render_eye(PEOPLE["demo-1"]).image)).save(printed)
     with TemporaryDirectory() as folder, Verifier(Path(folder, "demo.db")) as verifier:
         for subject, identity in PEOPLE.items():
             verifier.enroll(subject, capture(subject, identity, Shot()), eye="left")
         decisions = {
             "demo-1 returns, head tilted, pupil wider": verifier.verify("demo-1", returning),
             "A stranger claims to be demo-1": verifier.verify("demo-1", stranger),
+            "Someone holds up a print of demo-1's eye": verifier.verify("demo-1", printed),
             "demo-1 blinks": verifier.verify("demo-1", blink),
             "demo-1 gives no ID": verifier.identify(returning),
         }

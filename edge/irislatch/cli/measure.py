@@ -32,28 +32,36 @@ def evaluate(
     """Measure error rates on your own labeled images."""
     from irislatch.core.parallel import spread_over
     from irislatch.datasets.folders import read_samples
-    from irislatch.evaluation.accuracy.evaluate import evaluate
+    from irislatch.datasets.manifest import live_only
+    from irislatch.evaluation.accuracy.attack_errors import attack_errors
+    from irislatch.evaluation.accuracy.evaluate import evaluate, has_pairs
     from irislatch.evaluation.accuracy.mask_error import EncoderWithoutMaskNet
     from irislatch.evaluation.accuracy.training_overlap import training_warning
 
     samples = read_samples(images, split, subject_column)
+    live = live_only(samples)
     name = load_settings(bundle=bundle).bundle or "default"
     encoder = EncoderWithoutMaskNet(name) if no_mask else open_encoder(bundle)
     with encoder:
         with spread_over(scheduler) as spread, progress_bars() as progress:
-            found = evaluate(encoder, samples, progress, spread)
-        lines = [table([images.name, "(95% interval)"], found.rows())]
+            attacks = None if live == samples else attack_errors(encoder, samples, progress, spread)
+            is_only_attacks = attacks and not has_pairs(live) and not html
+            found = None if is_only_attacks else evaluate(encoder, live, progress, spread)
+        rows = (found.rows() if found else []) + (attacks.rows() if attacks else [])
+        lines = [table([images.name, "(95% interval)" if found else ""], rows)]
         warning = training_warning(samples)
         if warning:
             lines.append(f"\nWarning: {warning}")
-        if found.label_errors:
+        if found and found.label_errors:
             lines.append("\nLikely label errors:")
             lines += [f"  {each.message}" for each in found.label_errors]
-        report(as_json, found.to_json() | {"training_warning": warning}, "\n".join(lines))
-        if html:
+        data = found.to_json() if found else {}
+        data |= {"attacks": attacks and attacks.to_json(), "training_warning": warning}
+        report(as_json, data, "\n".join(lines))
+        if html and found:
             from irislatch.evaluation.reports.evaluation import write_report
 
-            write_report(html, images.name, found, encoder)
+            write_report(html, images.name, found, rows, encoder)
 
 
 def compare_methods(

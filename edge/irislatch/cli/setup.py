@@ -23,7 +23,10 @@ def load_settings(**flags: object) -> "Settings":
 def open_encoder(bundle: str | None) -> "Encoder":
     settings = load_settings(bundle=bundle)
     return irislatch.Encoder(
-        settings.bundle or "default", backend=settings.backend, precision=settings.precision
+        settings.bundle or "default",
+        backend=settings.backend,
+        precision=settings.precision,
+        liveness=settings.liveness,
     )
 
 
@@ -35,6 +38,7 @@ def open_verifier(settings: "Settings", one_shot: bool = False) -> "Verifier":
         key_file=settings.key_file,
         backend=settings.backend,
         precision=settings.precision,
+        liveness=settings.liveness,
         one_shot=one_shot,
     )
 

@@ -15,6 +15,8 @@ Reason = Literal[
     "blurred",
     "no_texture",
     "interference",
+    "not_live",
+    "patterned_lens",
     "looking_away",
     "turned",
     "side_unclear",
@@ -24,6 +26,7 @@ Reason = Literal[
     "expired",
     "clock_wrong",
 ]
+ATTACK_REASONS: tuple[Reason, ...] = "not_live", "patterned_lens"
 
 ADVICE: dict[Reason, str] = {
     "no_eye": "Open your eye and look straight into the camera.",
@@ -36,6 +39,8 @@ ADVICE: dict[Reason, str] = {
         "Take off any glasses. If this goes on, ask the installer to clean the lens, and to check"
         " for flickering lamps and reflections."
     ),
+    "not_live": "Take off any glasses, look into the camera yourself, and blink.",
+    "patterned_lens": "Take off any colored or patterned contact lenses.",
     "looking_away": "Look straight into the camera.",
     "turned": "The eye is on its side or upside down. Turn the picture or the camera upright.",
     "side_unclear": (

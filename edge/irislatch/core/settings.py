@@ -71,6 +71,7 @@ class Settings(
     site_key: File | None = None
     bundle: Annotated[str, AfterValidator(_name_or_folder)] | None = None
     fmr: float = Field(default=DEFAULT_FMR, ge=1e-12, le=1e-2)
+    liveness: bool = True
     backend: Literal["auto", "cpu", "tensorrt"] = "cpu"
     precision: Literal["auto", "fp32", "fp16", "int8", "uint8"] = "auto"
 

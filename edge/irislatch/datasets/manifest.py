@@ -23,6 +23,7 @@ EYES: dict[str, Eye] = {
     "od": "right",
 }
 SPLITS = ["train", "test"]
+NO_ATTACK = ["none", "live", "bona fide", "bonafide", "genuine", "real", "no", "false", "0", "-"]
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Sample:
     split: str = ""
     mask: Path | None = None
     boundaries: Boundaries | None = None
+    attack: str = ""  # its kind, such as "print" or "lens"; empty for a live, bare eye
 
     @property
     def identity(self) -> tuple[str, Eye]:
@@ -56,6 +58,10 @@ def read_manifest(
         missing = f"lists no {split} images in its split column" if has_splits else "has no rows"
         raise IrisError(f"{path} {missing}")
     return samples
+
+
+def live_only(samples: Iterable[Sample]) -> list[Sample]:
+    return [sample for sample in samples if not sample.attack]
 
 
 def write_manifest(path: Path, samples: Iterable[Sample]) -> None:
@@ -124,7 +130,9 @@ def _to_sample(row: dict[str, str], folder: Path) -> Sample:
     eye = EYES[row["eye"].lower()]
     # Pasted names bring no-break spaces, which nobody could type at a kiosk.
     subject = normalize(row["subject"].replace("\N{NO-BREAK SPACE}", " "))
-    return Sample(file("path"), subject, eye, split, mask, _to_boundaries(row))
+    attack = row.get("attack", "").lower()
+    kind = "" if _column(attack) in map(_column, NO_ATTACK) else attack
+    return Sample(file("path"), subject, eye, split, mask, _to_boundaries(row), kind)
 
 
 def _to_boundaries(row: dict[str, str]) -> Boundaries | None:

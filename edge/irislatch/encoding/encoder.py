@@ -14,6 +14,7 @@ from irislatch.encoding.assessment import Assessment
 from irislatch.encoding.stages import Capture, Stages, best_of
 from irislatch.inference.bundle import Bundle, BundleSource
 from irislatch.inference.networks import Networks
+from irislatch.vision.attacks import AttackScores
 from irislatch.vision.binarize import binarize
 from irislatch.vision.guard import GuardMaps
 from irislatch.vision.images import ImageSource, read_pictures
@@ -24,13 +25,17 @@ from irislatch.vision.pattern_removal import roughly_without_pattern, without_pa
 from irislatch.vision.pyramid import Pyramid
 from irislatch.vision.quality import MIN_RADIUS, SURE_GAZE, assess
 from irislatch.vision.sides import FoundEye, sight_eyes
+from irislatch.vision.surround import Surround
 from irislatch.vision.unwrap import unwrap
 
 CLEANER = 0.8  # a smaller gain from cleaning is the guard's doubt, and no sign of a pattern gone
 
 
 class Encoder:
-    """Threads may share one encoder; `threads` is how many cores a single image may use."""
+    """Threads may share one encoder; `threads` is how many cores a single image may use.
+
+    With `liveness`, captures are also checked for prints and lenses, but `encode` heeds neither.
+    """
 
     def __init__(
         self,
@@ -39,9 +44,11 @@ class Encoder:
         threads: int = 1,
         backend: str = "cpu",
         precision: str = "auto",
+        liveness: bool = False,
     ) -> None:
         self.bundle = Bundle.load(bundle)
-        self.networks = Networks(self.bundle, backend, precision, threads)
+        self.networks = Networks(self.bundle, backend, precision, threads, liveness)
+        self.liveness = liveness
         self.backend = self.networks.name
         self._tolerance = Tolerance.of(self.bundle.manifest.code)
 
@@ -61,14 +68,15 @@ class Encoder:
 
     def __reduce__(self) -> tuple[Callable[[Bundle], "Encoder"], tuple[Bundle]]:
         """A cluster's workers run it on their CPUs."""
-        return partial(type(self), precision=self.networks.precision), (self.bundle,)
+        make = partial(type(self), precision=self.networks.precision, liveness=self.liveness)
+        return make, (self.bundle,)
 
     def encode(self, source: ImageSource, *, to_enroll: bool = False) -> Template:
         """Turn an eye image into a template, or raise CaptureRejected."""
-        capture = self.best_capture(source)
-        if flaw := capture.flaw(to_enroll=to_enroll):
+        stages = self.inspect(source)
+        if flaw := stages.quality.flaw(to_enroll=to_enroll):
             raise CaptureRejected(flaw)
-        return capture.stages.template
+        return stages.template
 
     def inspect(self, source: ImageSource) -> Stages:
         """Every stage's output for the best eye, however poor. Refuses only if there is none."""
@@ -92,7 +100,7 @@ class Encoder:
                 is_tiny = min(picture.pixels.shape) < 2 * MIN_RADIUS
                 yield Capture(picture.eye, "iris_too_small" if is_tiny else "no_eye")
             elif len(captures) == 1 and picture.eye != "unknown":  # a record says which eye it is
-                yield Capture(picture.eye, captures[0].result)
+                yield captures[0]._replace(eye=picture.eye, is_side_unclear=False)
             else:
                 yield from captures
 
@@ -105,17 +113,24 @@ class Encoder:
     def describe_all(self, frame: Pyramid, eyes: list[FoundEye]) -> list[Capture]:
         """If a lone eye's side is known, then so is the side that is missing."""
         captures = [
-            Capture(eye, self.describe(frame, sighting.boundaries), is_side_unclear)
-            for eye, sighting, is_side_unclear in eyes
+            self.capture(frame, sighting.boundaries)._replace(eye=eye, is_side_unclear=is_unclear)
+            for eye, sighting, is_unclear in eyes
         ]
         if len(eyes) == 1 and eyes[0].eye != "unknown":
             captures.append(Capture("left" if eyes[0].eye == "right" else "right", "no_eye"))
         return captures
 
+    def capture(self, frame: Pyramid, located: Boundaries) -> Capture:
+        stages = self.describe(frame, located)
+        if not self.networks.attack_net:
+            return Capture("unknown", stages)
+        logits = self.networks.attack_net(stages.surround.detail, stages.surround.shading)
+        return Capture("unknown", stages, attack_scores=AttackScores.of(logits, frame, located))
+
     def describe(self, frame: Pyramid, located: Boundaries) -> Stages:
         """The eye at this place. A pattern over it is taken out of the frame, if that helps."""
-        best = self._describe(frame, located)
-        doubt = self._doubt(best)
+        best = first = self._describe(frame, located)
+        doubt = self._doubt(first)
         tries = without_pattern(frame.image, located.iris)
         while best.interference.is_worth_cleaning and (image := next(tries, None)) is not None:
             cleaned = Pyramid(image)
@@ -124,7 +139,7 @@ class Encoder:
             if stages.interference.total > CLEANER * best.interference.total:
                 break
             best = stages
-        return best._replace(doubt=doubt)
+        return best._replace(surround=first.surround, doubt=doubt)
 
     def locate_again(self, frame: Pyramid, near: Boundaries) -> Boundaries:
         """As this bundle's locator draws an eye that is known to be there."""
@@ -148,7 +163,8 @@ class Encoder:
         strip = unwrap(frame, boundaries, manifest.strip_shape)
         levels = to_levels(strip)
         masks = self._segment(levels)
-        guard = GuardMaps.of(frame, boundaries, self.networks.guard)
+        surround = Surround.of(frame, boundaries)
+        guard = GuardMaps.of(surround, self.networks.guard)
         visible = guard.own_iris(masks[0])
         interference = guard.interference(masks[0])
         trusted = self._tolerance.trusted_share(interference, is_left_over=had_pattern)
@@ -174,6 +190,7 @@ class Encoder:
             template,
             quality,
             interference,
+            surround,
         )
 
     def _doubt(self, stages: Stages) -> Reason | None:

@@ -8,9 +8,13 @@ import numpy as np
 from irislatch.core.boundaries import Boundaries
 from irislatch.core.errors import CaptureRejected, Eye, Reason
 from irislatch.core.template import Template
+from irislatch.vision.attacks import AttackScores
 from irislatch.vision.interference import Interference
 from irislatch.vision.quality import Quality
 from irislatch.vision.sides import may_be
+from irislatch.vision.surround import Surround
+
+ALSO_OF_ATTACKS = "interference", "no_texture"  # flaws that a print's dots or a lens's may bring
 
 
 class Stages(NamedTuple):
@@ -25,6 +29,7 @@ class Stages(NamedTuple):
     template: Template
     quality: Quality
     interference: Interference  # what is left of it
+    surround: Surround  # before any cleaning
     doubt: Reason | None = None  # why even its owner may not match
 
 
@@ -34,11 +39,19 @@ class Capture(NamedTuple):
     eye: Eye
     result: Stages | Reason
     is_side_unclear: bool = False  # it is one of several, so the image's label may be another's
+    attack_scores: AttackScores | None = None  # None if liveness is off
 
     def flaw(self, *, to_enroll: bool = False) -> Reason | None:
-        if isinstance(self.result, Stages):
-            return self.result.quality.flaw(to_enroll=to_enroll)
-        return self.result
+        if not isinstance(self.result, Stages):
+            return self.result
+        return self.attack or self.result.quality.flaw(to_enroll=to_enroll)
+
+    @property
+    def attack(self) -> Reason | None:
+        """None also for a capture that is too poor to tell, and is refused for that."""
+        if self.attack_scores and self.stages.quality.flaw() in (None, *ALSO_OF_ATTACKS):
+            return self.attack_scores.refusal
+        return None
 
     @property
     def stages(self) -> Stages:
@@ -48,7 +61,9 @@ class Capture(NamedTuple):
 
     @property
     def score(self) -> float:
-        return self.result.quality.score if isinstance(self.result, Stages) else -1
+        if not isinstance(self.result, Stages):
+            return -1
+        return 0 if self.attack else self.result.quality.score
 
 
 def best_of(captures: Iterable[Capture], label: Eye = "unknown") -> Capture:

@@ -11,7 +11,15 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from irislatch.core.decision import DEFAULT_FMR, Decision, Enrollment
-from irislatch.core.errors import EnrollmentConflict, IrisError, LockedOut
+from irislatch.core.errors import (
+    ATTACK_REASONS,
+    CaptureRejected,
+    EnrollmentConflict,
+    Eye,
+    IrisError,
+    LockedOut,
+    Reason,
+)
 from irislatch.core.subject import Consent, Expiry, Subject, normalize
 from irislatch.datasets.manifest import Sample
 from irislatch.encoding.encoder import Encoder
@@ -19,7 +27,7 @@ from irislatch.identity import bulk
 from irislatch.identity.decide import compare_captures, decide
 from irislatch.identity.encoder_cache import EncoderCache
 from irislatch.identity.enrollment import ByEye, Enroller, log_refusal
-from irislatch.identity.eyes_to_enroll import Images, eye_label, read_eyes
+from irislatch.identity.eyes_to_enroll import EyesToEnroll, Images, eye_label, read_eyes
 from irislatch.identity.live_source import LiveSource
 from irislatch.identity.options import EnrollOptions
 from irislatch.identity.probe import Probe, Probes
@@ -42,8 +50,8 @@ class Verifier:
 
     `fmr` is a stranger's chance of passing one verification. `bundle` chooses the networks of a
     new store. Later, "default" means the store's own, and any other stands in for its copy of that
-    code. `one_shot` suits a process that makes one call: it searches a small store without
-    loading the kernels.
+    code. Without `liveness`, a picture of an eye passes for the eye. `one_shot` suits a process
+    that makes one call: it searches a small store without loading the kernels.
     """
 
     def __init__(
@@ -55,12 +63,13 @@ class Verifier:
         key_file: str | os.PathLike[str] | None = None,
         backend: str = "cpu",
         precision: str = "auto",
+        liveness: bool = True,
         one_shot: bool = False,
     ) -> None:
         self.store = Store(store, key_file)
         few = EXACT_UP_TO if one_shot else FEW
         self._index = Index(self.store, partial(Gallery, backend=backend, compile_above=few))
-        new_encoder = partial(Encoder, backend=backend, precision=precision)
+        new_encoder = partial(Encoder, backend=backend, precision=precision, liveness=liveness)
         self._encoders = EncoderCache(bundle, new_encoder)
         self._fmr = fmr
         self._actor = "local"
@@ -131,10 +140,7 @@ class Verifier:
         """
         subject = normalize(subject)
         options = EnrollOptions(consent, expires, add, replace, allow_duplicate)
-        if isinstance(images, LiveSource):
-            eyes = images.eyes_to_enroll(self.encoder, eye_label(eye))
-        else:
-            eyes = read_eyes(self.encoder, images, eye_label(eye))
+        eyes = self._eyes_to_enroll(subject, images, eye_label(eye))
         self._index.load()
         try:
             with self.store.writing(self._actor) as records:
@@ -188,7 +194,7 @@ class Verifier:
         from irislatch.synthetic.eyes import Shot, render_eye
 
         warm_up()
-        self.encoder.inspect(render_eye(0, Shot.random(0, (320, 240))).image)
+        self.encoder.best_capture(render_eye(0, Shot.random(0, (320, 240))).image)
         self._index.load()
 
     def _decide(self, subject: str | None, source: ImageSource | LiveSource) -> Decision:
@@ -250,6 +256,27 @@ class Verifier:
             with self.store.writing(self._actor) as records:
                 records.audit.record("verify", records.people.find(subject), "locked")
             raise
+
+    def _eyes_to_enroll(
+        self, subject: str, images: Images | Mapping[str, Images] | LiveSource, eye: Eye
+    ) -> EyesToEnroll:
+        try:
+            if isinstance(images, LiveSource):
+                eyes = images.eyes_to_enroll(self.encoder, eye)
+            else:
+                eyes = read_eyes(self.encoder, images, eye)
+        except CaptureRejected as rejected:
+            self._log_attack(subject, rejected.reason)
+            raise
+        for refusal in eyes.refused:
+            self._log_attack(subject, refusal.reason)
+        return eyes
+
+    def _log_attack(self, subject: str, reason: Reason) -> None:
+        """Of an enrollment's refusals, only these say more than that a picture was poor."""
+        if reason in ATTACK_REASONS:
+            with self.store.writing(self._actor) as records:
+                records.audit.record("enroll", records.people.find(subject), "refused", reason)
 
     def _enroll_batch(
         self, options: EnrollOptions, people: dict[str, ByEye]

@@ -22,13 +22,15 @@ from irislatch.inference.sample_outputs import agree, sample_outputs
 from irislatch.vision.binarize import Binarization
 from irislatch.vision.locate import VIEW_SIZE
 
-FORMAT_VERSION = 2  # 1 has no outline and no guard
+FORMAT_VERSION = 2  # 1 has no outline and no checks
 MANIFEST = "bundle.json"
 LOCATOR = "locator.onnx"
 MASK_NET = "masknet.onnx"
 FEAT_NET = "featnet.onnx"
 NETWORKS = (LOCATOR, MASK_NET, FEAT_NET)
-GUARD = "guard.onnx"  # a bundle that has none uses the default bundle's
+GUARD = "guard.onnx"
+ATTACK_NET = "attacknet.onnx"
+CHECKS = (GUARD, ATTACK_NET)  # a bundle that lacks one uses the default bundle's
 PRECISIONS = ("fp32", "fp16", "int8", "uint8")
 SHIPPED = ("default", "v1", "paper", "paper-iitd")
 
@@ -37,7 +39,7 @@ def graph_name(network: str, precision: str) -> str:
     return network if precision == "fp32" else network.replace(".onnx", f".{precision}.onnx")
 
 
-GRAPHS = [graph_name(name, precision) for precision in PRECISIONS for name in (*NETWORKS, GUARD)]
+GRAPHS = [graph_name(name, precision) for precision in PRECISIONS for name in NETWORKS + CHECKS]
 
 
 class BundleManifest(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
@@ -54,7 +56,7 @@ class BundleManifest(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False
 
 # What must be equal under one code ID, or new templates would not match stored ones. The networks
 # are held to their outputs, as two exports of the same weights may differ in bytes. All else may
-# change: the locator, the guard, the lighter precisions and the calibration.
+# change: the locator, the checks, the lighter precisions and the calibration.
 CODE_FIELDS = ("code", "strip_shape", "outline", "binarization")
 CODE_NETWORKS = (MASK_NET, FEAT_NET)
 
@@ -93,7 +95,7 @@ class Bundle:
 
     @property
     def own_networks(self) -> list[str]:
-        return [name for name in (*NETWORKS, GUARD) if name in self.networks]
+        return [name for name in NETWORKS + CHECKS if name in self.networks]
 
     @property
     def precisions(self) -> list[str]:
@@ -106,12 +108,11 @@ class Bundle:
             raise IrisError(f"This bundle's precisions are {has}, not {precision!r}")
         return self.networks[graph_name(network, precision)]
 
-    def graphs_to_run(self, precision: str) -> dict[str, bytes]:
-        """All four. Stores keep their bundles, and those from before the guard need one too."""
-        graphs = {name: self.graph(name, precision) for name in self.own_networks}
-        if GUARD not in graphs:
-            graphs[GUARD] = _default_guard(precision)
-        return graphs
+    def graph_to_run(self, network: str, precision: str) -> bytes:
+        """Stores keep their bundles, and those from before a check existed need it too."""
+        if network in self.networks:
+            return self.graph(network, precision)
+        return _default_graph(network, precision)
 
     def with_networks(self, networks: Mapping[str, bytes]) -> "Bundle":
         return Bundle(self.manifest.model_copy(update={"sha256": digests(networks)}), networks)
@@ -183,10 +184,10 @@ def _shipped_folder(name: str) -> Path:
     return Path(str(resources.files("irislatch_models")), name)
 
 
-def _default_guard(precision: str) -> bytes:
+def _default_graph(network: str, precision: str) -> bytes:
     """Reads and checks this one graph, and none of the default bundle's others."""
     folder = _shipped_folder("default")
-    name = graph_name(GUARD, precision)
+    name = graph_name(network, precision)
     with _explain_faults(str(folder)):
         manifest = _parse_manifest((folder / MANIFEST).read_bytes())
         graph = (folder / name).read_bytes()

@@ -6,8 +6,8 @@ from collections.abc import Callable
 import numpy as np
 
 from irislatch.core.boundaries import Boundaries
-from irislatch.inference.bundle import FEAT_NET, GUARD, LOCATOR, MASK_NET
-from irislatch.synthetic.eyes import Shot, render_eye, under_bands
+from irislatch.inference.bundle import ATTACK_NET, FEAT_NET, GUARD, LOCATOR, MASK_NET
+from irislatch.synthetic.eyes import Shot, as_print, render_eye, under_bands
 from irislatch.vision.locate import View, look
 from irislatch.vision.maps import to_levels
 from irislatch.vision.pyramid import Pyramid
@@ -43,4 +43,7 @@ def add_inputs(
     inputs[FEAT_NET].append((strip, mask_net(strip)[0]))
     # Under bands too, which reach outputs that no clean eye does.
     banded = Pyramid(under_bands(frame.image, depth=0.2, radians_a_row=0.4))
-    inputs[GUARD] += [split_detail(unwrap_surround(each, boundaries)) for each in (frame, banded)]
+    surrounds = [split_detail(unwrap_surround(each, boundaries)) for each in (frame, banded)]
+    inputs[GUARD] += surrounds
+    printed = Pyramid(as_print(frame.image))
+    inputs[ATTACK_NET] += [*surrounds, split_detail(unwrap_surround(printed, boundaries))]

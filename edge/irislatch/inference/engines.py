@@ -21,7 +21,7 @@ TOLERANCES = {"fp32": 0.01, "fp16": 0.03, "int8": 0.12}
 
 
 class Engines:
-    def __init__(self, bundle: Bundle, precision: str) -> None:
+    def __init__(self, bundle: Bundle, graphs: Mapping[str, bytes], precision: str) -> None:
         if precision not in TOLERANCES:
             raise BackendError(f"TensorRT runs {', '.join(TOLERANCES)}, not {precision}")
         trt = require("tensorrt", "Use JetPack's, or install irislatch's `gpu` extra")
@@ -36,7 +36,7 @@ class Engines:
         self.name = f"TensorRT {trt.__version__} on {self._gpu.name}"
         self.runners: list[TensorRtRunner] = []
         try:
-            for name, graph in bundle.graphs_to_run(precision).items():
+            for name, graph in graphs.items():
                 self._load(name, graph)
         except BaseException:
             self.close()

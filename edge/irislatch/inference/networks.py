@@ -1,4 +1,4 @@
-"""A bundle's four networks, ready to run on a backend, and checked to respond to their input."""
+"""A bundle's networks, ready to run on a backend, and checked to respond to their input."""
 
 from collections.abc import Callable, Sequence
 
@@ -8,7 +8,7 @@ import numpy as np
 from irislatch.core.boundaries import Boundaries, Ellipse
 from irislatch.core.errors import IrisError
 from irislatch.core.gpu import choose_backend
-from irislatch.inference.bundle import Bundle
+from irislatch.inference.bundle import CHECKS, GUARD, NETWORKS, Bundle
 from irislatch.inference.onnx_runner import OnnxRunner
 from irislatch.vision.binarize import binarize
 from irislatch.vision.guard import COVERED
@@ -19,7 +19,9 @@ MAX_AGREEMENT = 0.9  # of the code bits of two unrelated strips
 
 
 class Networks:
-    def __init__(self, bundle: Bundle, backend: str, precision: str, threads: int) -> None:
+    def __init__(
+        self, bundle: Bundle, backend: str, precision: str, threads: int, liveness: bool
+    ) -> None:
         runners: Sequence[Runner]
         self.backend = choose_backend(backend)
         self._engines = None
@@ -27,22 +29,23 @@ class Networks:
             has_cpu_form = self.backend == "cpu" and "uint8" in bundle.precisions
             precision = "uint8" if has_cpu_form else "fp32"
         self.precision = precision
+        needed = NETWORKS + (CHECKS if liveness else (GUARD,))
+        graphs = {network: bundle.graph_to_run(network, precision) for network in needed}
         if self.backend == "tensorrt":
             from irislatch.inference.engines import Engines
 
-            self._engines = Engines(bundle, precision)
+            self._engines = Engines(bundle, graphs, precision)
             runners = self._engines.runners
             name = self._engines.name
         else:
-            runners = [
-                OnnxRunner(each, threads) for each in bundle.graphs_to_run(precision).values()
-            ]
+            runners = [OnnxRunner(each, threads) for each in graphs.values()]
             name = "ONNX Runtime on the CPU"
         self.name = f"{name}, {precision}"
         self.locator: Runner = runners[0]
         self.mask_net: Runner = runners[1]
         self.feat_net: Runner = runners[2]
         self.guard: Runner = runners[3]
+        self.attack_net: Runner | None = runners[4] if liveness else None
         try:
             self._require_distinct_outputs(bundle)
             self._require_guard_sees_bands()

@@ -64,7 +64,9 @@ def _models(settings: Settings, verifier: Verifier) -> str:
 
 def _backend(settings: Settings, verifier: Verifier) -> str:
     bundle = _bundle_in_use(settings, verifier)
-    with Encoder(bundle, backend=settings.backend, precision=settings.precision) as encoder:
+    with Encoder(
+        bundle, backend=settings.backend, precision=settings.precision, liveness=settings.liveness
+    ) as encoder:
         return encoder.backend
 
 

@@ -8,6 +8,13 @@ from irislatch.identity.probe import AveragedProbe, Probe
 
 CHANCES = 8  # eyes in frames that one attempt may compare; they share its false match rate
 KEPT_FRAMES = 3  # of each eye, for an enrollment
+SPACING = 0.15  # seconds; frames any nearer tell nothing new
+SURE_FRAMES = 3  # that must agree, before a visitor counts as a stranger or as an attack
+
+
+def is_attack(refused: int, passed: int) -> bool:
+    """By the counts of an eye's frames. Otherwise a lens could wait for one that slips through."""
+    return refused >= SURE_FRAMES and refused > passed
 
 
 def with_earlier(probe: Probe, earlier: Sequence[Probe]) -> Probe:

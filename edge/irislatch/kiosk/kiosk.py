@@ -14,7 +14,8 @@ from irislatch.core.errors import CameraError, Eye
 from irislatch.core.settings import Settings
 from irislatch.encoding.encoder import Encoder
 from irislatch.identity.verifier import Verifier
-from irislatch.kiosk.attempt import Attempt, EyeProgress, VisitFrames
+from irislatch.kiosk.attempt import Attempt, VisitFrames
+from irislatch.kiosk.frame_collection import EyeProgress
 from irislatch.kiosk.tracker import GONE_SECONDS, EyeTracker, TrackedFrame, Visit, VisitState
 from irislatch.kiosk.turns import State, Turns
 
@@ -66,7 +67,12 @@ class Kiosk:
     def progress(self) -> dict[Eye, EyeProgress]:
         """Of an enrollment that is at the camera."""
         running = self._running
-        return running.progress if running else {}
+        return running.progress.copy() if running else {}
+
+    @property
+    def asks_for_blink(self) -> bool:
+        running = self._running
+        return running is not None and running.asks_for_blink
 
     def decide(
         self, verifier: Verifier, subject: str | None, *, automatic: bool = False
@@ -77,9 +83,9 @@ class Kiosk:
             decision = verifier.identify(attempt)
         else:
             decision = verifier.verify(subject, attempt)
-        if decision.outcome != "match" or self._webhook is None or attempt.compared_at is None:
+        if decision.outcome != "match" or self._webhook is None or attempt.seen_at is None:
             return AttemptResult(decision)
-        seen_at = attempt.compared_at if self._camera else time.monotonic()
+        seen_at = attempt.seen_at if self._camera else time.monotonic()
         if self._webhook.call(decision, seen_at):
             return AttemptResult(decision, "opened")
         verifier.log_door_failure(decision)

@@ -33,6 +33,7 @@ class Visit:
 
 class TrackedFrame(NamedTuple):
     frame: Frame
+    pyramid: Pyramid
     visit: Visit | None  # None while nobody is there
     found: list[FoundEye]
     flaw: Reason | None  # None if an eye is worth encoding
@@ -42,7 +43,7 @@ class TrackedFrame(NamedTuple):
         return {each.eye: each.sighting.boundaries for each in self.found}
 
     def probes(self, encoder: Encoder) -> list[Probe]:
-        return list(map(Probe, encoder.describe_all(Pyramid(self.frame.pixels), self.found)))
+        return list(map(Probe, encoder.describe_all(self.pyramid, self.found)))
 
 
 class EyeTracker:
@@ -67,9 +68,9 @@ class EyeTracker:
         if visit and frame.taken - visit.last_seen > GONE_SECONDS:
             visit = None
         if not found:
-            return TrackedFrame(frame, visit, [], "no_eye")
+            return TrackedFrame(frame, pyramid, visit, [], "no_eye")
         visit = visit or Visit(frame.taken)
         visit.last_seen = frame.taken
         flaws = [estimate(pyramid, each.sighting).flaw_by(TO_ENCODE_A_FRAME) for each in found]
         flaw = flaws[0] if all(flaws) else None  # one good eye is enough
-        return TrackedFrame(frame, visit, found, flaw)
+        return TrackedFrame(frame, pyramid, visit, found, flaw)

@@ -53,6 +53,7 @@ async def enroll(
                 allow_duplicate=asked.allow_duplicate,
             )
         except CaptureRejected as rejected:
+            caller.service.metrics.retried("enroll", rejected.reason)
             return EnrollAnswer(
                 outcome="retry",
                 subject=normalize(subject),
@@ -60,6 +61,8 @@ async def enroll(
                 advice=rejected.advice,
                 image=rejected.source,
             )
+        for refusal in done.refused:
+            caller.service.metrics.retried("enroll", refusal.reason)
         return EnrollAnswer(outcome=done.outcome, **asdict(done))
 
     return await _run(caller, work, asked.camera)
@@ -127,7 +130,10 @@ async def decide(
                 give_back()
     else:
         decision, door = await _run(caller, work, waits=not files)
-    service.metrics.decided("identify" if subject is None else "verify", decision.outcome)
+    kind = "identify" if subject is None else "verify"
+    service.metrics.decided(kind, decision.outcome)
+    if decision.outcome == "retry" and decision.reason:
+        service.metrics.retried(kind, decision.reason)
     return DecisionAnswer.of(decision, caller.is_admin, door=door)
 
 

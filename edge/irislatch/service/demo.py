@@ -6,7 +6,7 @@ import webbrowser
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from irislatch.camera.demo import VISITORS
+from irislatch.camera.demo import ENROLLED
 from irislatch.core.settings import Settings
 from irislatch.identity.verifier import Verifier
 from irislatch.service.server import serve
@@ -16,7 +16,7 @@ from irislatch.synthetic.eyes import render_eye
 def serve_demo(settings: Settings) -> None:
     """Of the settings, it takes only where to listen: it must touch no real store or door."""
     with TemporaryDirectory() as folder, Verifier(path := Path(folder, "demo.db")) as verifier:
-        for visitor in VISITORS[:-1]:
+        for visitor in ENROLLED:
             verifier.enroll(f"demo-{visitor}", render_eye(visitor).image, "left", consent="demo")
         _, admin = verifier.admin.add_key("admin", "demo-admin")
         _, kiosk = verifier.admin.add_key("kiosk", "demo-kiosk")

@@ -2,6 +2,8 @@
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
 
+from irislatch.core.errors import Reason
+
 BUCKETS = (0.005, 0.01, 0.015, 0.03, 0.06, 0.15, 0.5, 2, 10)
 
 
@@ -22,6 +24,9 @@ class Metrics:
         self._decisions = Counter(
             "irislatch_decisions", "Decisions", ["kind", "outcome"], registry=registry
         )
+        self._retries = Counter(
+            "irislatch_retries", "Retries, by their reason", ["kind", "reason"], registry=registry
+        )
 
     def answered(self, route: str, status: int, seconds: float) -> None:
         self._answers.labels(route, status).inc()
@@ -29,3 +34,6 @@ class Metrics:
 
     def decided(self, kind: str, outcome: str) -> None:
         self._decisions.labels(kind, outcome).inc()
+
+    def retried(self, kind: str, reason: Reason) -> None:
+        self._retries.labels(kind, reason).inc()

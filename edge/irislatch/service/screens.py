@@ -31,6 +31,7 @@ class View(BaseModel):
     irises: list[tuple[float, float, float]] = []  # x, y and radius, in widths of the image
     presence: Literal["nobody", "new", "answered"] = "nobody"
     flaw: Reason | None = None
+    asks_for_blink: bool = False  # the attempt has seen no sign of life yet
     enrolling: dict[Eye, tuple[float, int]] = {}  # how far each eye is, and its quality
 
 
@@ -64,6 +65,7 @@ def view(caller: KioskCaller) -> View:
     if tracked and not seen.camera_fault:
         seen.image = _preview(tracked)
         seen.flaw = tracked.flaw
+        seen.asks_for_blink = kiosk.asks_for_blink
         seen.enrolling = dict(kiosk.progress)
         width = tracked.frame.pixels.shape[1]
         irises = [boundaries.iris for boundaries in tracked.eyes.values()]

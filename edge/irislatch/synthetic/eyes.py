@@ -71,6 +71,28 @@ def under_bands(image: np.ndarray, depth: float, radians_a_row: float) -> np.nda
     return (image * light).clip(0, 255).astype(np.uint8)
 
 
+def with_wider_pupil(image: np.ndarray, boundaries: Boundaries, growth: float) -> np.ndarray:
+    """The picture with its pupil grown by so many iris radii. It is far quicker than rendering."""
+    pupil, iris = boundaries
+    rows, columns = iris.window(1, 1)
+    x, y = pixel_grid(*image.shape[::-1])
+    outward = x[:, columns] - pupil.x + 1j * (y[rows] - pupil.y)
+    edge = pupil.radius + growth * iris.radius
+    stretch = np.interp(np.abs(outward), (edge, 0.8 * iris.radius), (pupil.radius / edge, 1))
+    source = (complex(pupil.x, pupil.y) + outward * stretch).astype(np.complex64)
+    changed = image.copy()
+    changed[rows, columns] = cv2.remap(image, source.real, source.imag, cv2.INTER_LINEAR)
+    return changed
+
+
+def as_print(image: np.ndarray) -> np.ndarray:
+    """The picture as a camera sees it once a laser printer has put it on paper."""
+    x, y = pixel_grid(*image.shape[::-1])
+    halftone = 128 + 64 * (np.cos(1.3 * (x + y)) + np.cos(1.3 * (x - y)))
+    paper = np.where(image > halftone, 190, 70).astype(np.uint8)
+    return cv2.GaussianBlur(paper, (0, 0), 1.3)
+
+
 class _Scene:
     """Layers painted back to front. (u, v) are upright coordinates, in iris radii."""
 

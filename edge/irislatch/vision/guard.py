@@ -12,11 +12,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from irislatch.core.boundaries import Boundaries
 from irislatch.vision.interference import Interference
 from irislatch.vision.maps import shrink
-from irislatch.vision.pyramid import Pyramid
-from irislatch.vision.surround import IRIS_ROWS, split_detail, unwrap_surround
+from irislatch.vision.surround import IRIS_ROWS, Surround
 from irislatch.vision.unwrap import OFF_FRAME
 
 # Foreign shares of the detail at one place.
@@ -38,10 +36,9 @@ class GuardMaps(NamedTuple):
     in_frame: np.ndarray  # where the frame ends, it looks like a cover
 
     @classmethod
-    def of(cls, frame: Pyramid, boundaries: Boundaries, guard: Guard) -> "GuardMaps":
-        surround = unwrap_surround(frame, boundaries)
-        foreign, upward, imitation = guard(*split_detail(surround))
-        in_frame = shrink(surround[IRIS_ROWS], foreign.shape) != OFF_FRAME
+    def of(cls, surround: Surround, guard: Guard) -> "GuardMaps":
+        foreign, upward, imitation = guard(surround.detail, surround.shading)
+        in_frame = shrink(surround.gray[IRIS_ROWS], foreign.shape) != OFF_FRAME
         return cls(foreign, upward, imitation, in_frame)
 
     def own_iris(self, visible: np.ndarray) -> np.ndarray:

@@ -16,7 +16,7 @@ class Pyramid:
     def __init__(self, image: np.ndarray) -> None:
         self.image = image
         self.height, self.width = image.shape
-        self._halvings = [image]
+        self._halvings = {0: image}  # not a list, as two threads may add the same one
 
     def sample(self, x: np.ndarray, y: np.ndarray, spacing: float) -> np.ndarray:
         """The frame at the points (x, y), which lie about `spacing` pixels apart."""
@@ -49,6 +49,7 @@ class Pyramid:
 
     def _halving_for(self, spacing: float) -> tuple[np.ndarray, float]:
         count = max(0, math.floor(math.log2(spacing) + 0.25))
-        while len(self._halvings) <= count:
-            self._halvings.append(cv2.pyrDown(self._halvings[-1]))
+        for number in range(1, count + 1):
+            if number not in self._halvings:
+                self._halvings[number] = cv2.pyrDown(self._halvings[number - 1])
         return self._halvings[count], 0.5**count

@@ -1,9 +1,10 @@
-"""The iris with what lies on both sides of it, unwrapped for the guard.
+"""The iris with what lies on both sides of it, unwrapped for the guard and AttackNet.
 
 An iris's own pattern ends at the pupil and the limbus. One that goes on past them is not its own.
 """
 
 from functools import cache
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -14,9 +15,21 @@ from irislatch.vision.unwrap import points_between, sample_ring
 
 SURROUND_SHAPE = ROWS, COLUMNS = 64, 384
 IRIS_ROWS = slice(8, 48)
+IRIS_SHAPE = (IRIS_ROWS.stop - IRIS_ROWS.start, COLUMNS)
 INNERMOST, OUTERMOST = 0.6, 1.5  # pupil radii, and iris radii
 DETAIL_COLUMNS = 25  # what is narrower than this counts as detail
 LEAST_DETAIL = 0.4  # gray levels; less is rounding
+
+
+class Surround(NamedTuple):
+    gray: np.ndarray
+    detail: np.ndarray
+    shading: np.ndarray
+
+    @classmethod
+    def of(cls, frame: Pyramid, boundaries: Boundaries) -> "Surround":
+        gray = unwrap_surround(frame, boundaries)
+        return cls(gray, *split_detail(gray))
 
 
 def surround_points(boundaries: Boundaries) -> tuple[np.ndarray, np.ndarray]:
@@ -32,7 +45,7 @@ def unwrap_surround(frame: Pyramid, boundaries: Boundaries) -> np.ndarray:
 
 
 def split_detail(surround: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The guard's two inputs: detail around the ring, and the shading under it.
+    """The networks' two inputs: detail around the ring, and the shading under it.
 
     Detail is measured against the iris's own and then compressed, since a pattern of one gray
     level matters on a faint iris, beside lashes of a hundred.

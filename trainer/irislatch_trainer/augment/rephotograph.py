@@ -24,9 +24,24 @@ def through_cheap_camera(
 ) -> np.ndarray:
     """With few pixels, a sensor's noise, sharpening and JPEG's blocks, which all lie square."""
     radius = log_uniform(rng, 40, 100)
+    return photograph(rng, as_frame(surround, dilation, radius), radius, x, y)
+
+
+def frame_points(radius: float) -> tuple[np.ndarray, np.ndarray]:
+    """The x and y, in iris radii, of each pixel of a square that holds a surround."""
     side = round(2 * OUTERMOST * radius) + 4
     down, across = (np.indices((side, side), np.float32) - side / 2) / radius
-    frame = surround_at(cv2.blur(surround, (3, 1)), dilation, across, down)
+    return across, down
+
+
+def as_frame(surround: np.ndarray, dilation: float, radius: float) -> np.ndarray:
+    return surround_at(cv2.blur(surround, (3, 1)), dilation, *frame_points(radius))
+
+
+def photograph(
+    rng: Generator, frame: np.ndarray, radius: float, x: np.ndarray, y: np.ndarray
+) -> np.ndarray:
+    """What a camera makes of a frame whose iris has this radius, at the points (x, y)."""
     frame = cv2.GaussianBlur(frame, (0, 0), rng.uniform(0.3, 1))
     frame += rng.standard_normal(frame.shape, dtype=np.float32) * log_uniform(rng, 0.4, 2.5) / 255
     if rng.random() < 0.3:
@@ -36,5 +51,5 @@ def through_cheap_camera(
         quality = int(rng.integers(55, 96))
         _, jpeg = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, quality])
         pixels = np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_GRAYSCALE))
-    middle = side / 2
+    middle = len(frame) / 2
     return cv2.remap(to_levels(pixels), middle + radius * x, middle + radius * y, cv2.INTER_LINEAR)

@@ -1,4 +1,4 @@
-"""The four networks. Each is a small U-Net that TensorRT and ONNX Runtime both run well."""
+"""The five networks. Each is small, and of layers that TensorRT and ONNX Runtime both run well."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from irislatch.vision.surround import IRIS_ROWS
+from irislatch.vision.surround import IRIS_ROWS, SURROUND_SHAPE
 
 STRIP_SHAPE = (64, 512)
 MASK_SHAPE = (32, 256)
@@ -146,6 +146,29 @@ class GuardNet(nn.Module):
         context = self.narrow(coarse) + self.whole(functional.adaptive_avg_pool2d(coarse, 1))
         maps = self.head(self.up(fine + functional.interpolate(context, scale_factor=2.0)))
         return maps[..., IRIS_ROWS.start // 8 : IRIS_ROWS.stop // 8, WRAP // 8 : -WRAP // 8]
+
+
+class AttackNet(nn.Module):
+    """From a surround to three logits: a print or a screen, a patterned lens, and a blend."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.body = nn.Sequential(
+            convolution(2, 16, kernel=5, stride=2),
+            convolution(16, 24, stride=2),
+            Residual(24),
+            convolution(24, 40, stride=2),
+            Residual(40),
+            convolution(40, 64, stride=2),
+            Residual(64),
+        )
+        rows = SURROUND_SHAPE[0] // 16
+        self.rings = nn.Sequential(nn.Conv2d(64, 64, (rows, 1)), nn.ReLU())
+        self.head = nn.Sequential(nn.Conv2d(64, 64, 1), nn.ReLU(), nn.Conv2d(64, 3, 1))
+
+    def forward(self, detail: Tensor, shading: Tensor) -> Tensor:
+        columns = self.rings(self.body(torch.cat([detail, shading], dim=1)))
+        return self.head(functional.adaptive_avg_pool2d(columns, 1))
 
 
 def visible_iris(mask_net: nn.Module, strip: Tensor) -> Tensor:

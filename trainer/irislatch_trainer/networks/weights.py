@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from irislatch.core.errors import IrisError
 from irislatch_trainer.networks.architectures import ARCHITECTURES, Architecture
-from irislatch_trainer.networks.unets import GuardNet, LocatorNet, visible_iris
+from irislatch_trainer.networks.unets import AttackNet, GuardNet, LocatorNet, visible_iris
 
 WEIGHTS = "weights.pt"
 
@@ -22,7 +22,9 @@ class Weights:
     locator: nn.Module
     mask_net: nn.Module
     feat_net: nn.Module
-    guard: nn.Module | None = None  # without one, a bundle uses the default bundle's
+    # A bundle that lacks either of these uses the default bundle's.
+    guard: nn.Module | None = None
+    attack_net: nn.Module | None = None
 
     @classmethod
     def load(cls, folder: Path) -> "Weights":
@@ -33,9 +35,13 @@ class Weights:
         try:
             saved = torch.load(folder / WEIGHTS, "cpu", weights_only=True)
             architecture = ARCHITECTURES[saved["architecture"]]
-            guard = GuardNet() if saved.get("has_guard") else None
             weights = cls(
-                architecture, LocatorNet(), architecture.mask_net(), architecture.feat_net(), guard
+                architecture,
+                LocatorNet(),
+                architecture.mask_net(),
+                architecture.feat_net(),
+                GuardNet() if saved.get("has_guard") else None,
+                AttackNet() if saved.get("has_attack_net") else None,
             )
             weights.networks.load_state_dict(saved["state"])
         except (pickle.UnpicklingError, RuntimeError, KeyError, EOFError, OSError) as error:
@@ -45,8 +51,8 @@ class Weights:
 
     @property
     def networks(self) -> nn.ModuleList:
-        guards = [] if self.guard is None else [self.guard]
-        return nn.ModuleList([self.locator, self.mask_net, self.feat_net, *guards])
+        checks = [each for each in (self.guard, self.attack_net) if each is not None]
+        return nn.ModuleList([self.locator, self.mask_net, self.feat_net, *checks])
 
     def features(self, strips: Tensor) -> tuple[Tensor, Tensor]:
         """FeatNet's maps, and 1 where MaskNet sees iris in them."""
@@ -56,9 +62,14 @@ class Weights:
 
     def save(self, path: Path) -> None:
         state = {name: each.cpu().contiguous() for name, each in self.networks.state_dict().items()}
+        contents = {
+            "architecture": self.architecture.name,
+            "has_guard": self.guard is not None,
+            "has_attack_net": self.attack_net is not None,
+            "state": state,
+        }
         with path.open("wb") as file:  # given a path, torch would write its name into the file
-            contents = {"architecture": self.architecture.name, "has_guard": self.guard is not None}
-            torch.save(contents | {"state": state}, file)
+            torch.save(contents, file)
 
 
 def fingerprint(network: nn.Module) -> str:

@@ -87,6 +87,11 @@ class EncodedGroup(NamedTuple):
     visits: EyeVisits | None
 
 
+def has_pairs(samples: Sequence[Sample]) -> bool:
+    """Both of one eye and of two, as error rates need."""
+    return 1 < len({sample.identity for sample in samples}) < len(samples)
+
+
 def evaluate(
     encoder: Encoder, samples: Sequence[Sample], progress: Progress, spread: Spread = on_all_cores
 ) -> Evaluation:
@@ -110,11 +115,11 @@ def score_set(encoder: Encoder, samples: Sequence[Sample], progress: Progress) -
 
 
 def outcomes_of(
-    encoder: Encoder, samples: Sequence[Sample], progress: Progress
+    encoder: Encoder, samples: Sequence[Sample], progress: Progress, spread: Spread = on_all_cores
 ) -> list[Template | Reason]:
     """Each sample's template, or the reason that it has none."""
     unmasked = [replace(sample, mask=None) for sample in samples]
-    encoded, _ = encode_set(encoder, unmasked, progress)
+    encoded, _ = encode_set(encoder, unmasked, progress, spread)
     return [each.outcome for each in encoded]
 
 

@@ -25,7 +25,9 @@ class DrawnSample(NamedTuple):
     pictures: dict[str, str]
 
 
-def write_report(path: Path, title: str, evaluation: Evaluation, encoder: Encoder) -> None:
+def write_report(
+    path: Path, title: str, evaluation: Evaluation, rows: list[tuple[str, str]], encoder: Encoder
+) -> None:
     scores = evaluation.scores
 
     def draw_sample(index: int) -> DrawnSample:
@@ -51,7 +53,7 @@ def write_report(path: Path, title: str, evaluation: Evaluation, encoder: Encode
         plots,
         title=title,
         code_id=encoder.code_id,
-        table=html_table(evaluation.rows()),
+        table=html_table(rows),
         evaluation=evaluation,
         warning=training_warning(scores.samples),
         worst={

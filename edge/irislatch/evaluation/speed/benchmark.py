@@ -47,7 +47,8 @@ class Benchmark:
     def options(self) -> dict[str, Any]:
         """The settings that say what runs the networks."""
         networks = self.encoder.networks
-        return {"backend": networks.backend, "precision": networks.precision}
+        liveness = self.encoder.liveness
+        return {"backend": networks.backend, "precision": networks.precision, "liveness": liveness}
 
     def verifier(self, size: int) -> Verifier:
         return Verifier(self.store(size), **self.options)

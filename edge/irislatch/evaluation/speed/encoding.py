@@ -18,6 +18,7 @@ from irislatch.vision.images import ImageSource, read_gray
 from irislatch.vision.maps import to_levels
 from irislatch.vision.pyramid import Pyramid
 from irislatch.vision.quality import assess
+from irislatch.vision.surround import Surround
 from irislatch.vision.unwrap import unwrap
 
 # The `paper` bundle's FeatNet merges its last layer to save time. This one enlarges, stacks and
@@ -51,7 +52,7 @@ def encoding(bench: Benchmark) -> Iterator[Timing]:
         "unwrap": partial(unwrap, frame, encoded.boundaries, manifest.strip_shape),
         "MaskNet": partial(networks.mask_net, strip),
         "FeatNet": partial(networks.feat_net, strip, encoded.visible),
-        "guard": partial(GuardMaps.of, frame, encoded.boundaries, networks.guard),
+        "guard": lambda: GuardMaps.of(Surround.of(frame, encoded.boundaries), networks.guard),
         "binarize": partial(
             binarize, encoded.features, encoded.visible, manifest.binarization, manifest.code
         ),

@@ -21,6 +21,7 @@ function say(headline, detail = "") {
 function show(next, headline, detail, lasting) {
   clearTimeout(timer);
   screen.dataset.state = next;
+  screen.classList.remove("bright");
   say(headline, detail);
   if (next !== "typing") byId("subject").value = "";
   if (next !== "looking") draw(byId("preview"), null);
@@ -62,6 +63,7 @@ async function showView(view, refusal) {
   if (state() === "looking" && !canIdentify) return say("Welcome", "Enter your ID to begin.");
   if (state() !== "looking" && state() !== "claimed") return;
   const isDone = state() === "looking" && view.presence === "answered";
+  screen.classList.toggle("bright", view.asks_for_blink); // light makes a pupil narrow
   say(isDone ? "Please step back" : hintFor(view));
   byId("preview").classList.toggle("wide", view.irises.length > 1);
   await draw(byId("preview"), isDone ? null : view);

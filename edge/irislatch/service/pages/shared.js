@@ -44,7 +44,8 @@ export function setText(element, text) {
 export function steadyHints() {
   let [hint, since] = ["", -Infinity];
   return (view) => {
-    const wanted = HINTS[view.flaw] ?? (view.image ? "Hold still" : HINTS.no_eye);
+    const isBlinkDue = view.asks_for_blink && [null, "no_eye", "eye_covered"].includes(view.flaw);
+    const wanted = isBlinkDue ? "Please blink" : HINTS[view.flaw] ?? (view.image ? "Hold still" : HINTS.no_eye);
     if (wanted !== hint && performance.now() - since > HINT_MS) [hint, since] = [wanted, performance.now()];
     return hint;
   };

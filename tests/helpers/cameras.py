@@ -12,6 +12,9 @@ import cv2
 import numpy as np
 
 from irislatch import Encoder
+from irislatch.camera.sources import Frame, Source
+from irislatch.core.settings import Settings
+from irislatch.kiosk.kiosk import Kiosk
 from irislatch.synthetic.eyes import with_wider_pupil
 from irislatch.vision.images import read_gray
 from irislatch.vision.pyramid import Pyramid
@@ -105,6 +108,14 @@ def write_film(parent, *pictures):
     for number, picture in enumerate(pictures):
         cv2.imwrite(str(folder / f"{number}.bmp"), read_gray(picture))
     return folder
+
+
+def playing(verifier, pictures, rate=30, **settings):
+    """A kiosk whose camera is a recording of these pictures, which may come from a generator."""
+    kiosk = Kiosk(verifier, Settings(camera="demo", **settings))
+    frames = (Frame(read_gray(each), number / rate) for number, each in enumerate(pictures))
+    kiosk.source = Source("pictures", False, lambda: frames)
+    return kiosk
 
 
 def until(condition, seconds=20):

@@ -4,19 +4,18 @@ import cv2
 import numpy as np
 
 HEIGHT, WIDTH = 480, 640
-RATE = 30
 MOVES = ("swayed", "tilted", "bent", "relit", "nearer", "covered")
 COARSE = np.meshgrid(np.linspace(0, WIDTH - 1, 41), np.linspace(0, HEIGHT - 1, 31))
 GRAIN = np.random.default_rng(0).standard_normal((HEIGHT + 64, WIDTH), dtype=np.float32)
 
 
-def held_up(picture, iris, moves, rng, seconds=6):
+def held_up(picture, iris, moves, rng, seconds=6, rate=30):
     """The frames of one visit. `iris` is where the picture's iris lies."""
 
     def swing(move, reach):
         """A quantity that goes to and fro, or stays 0 if the move is not made."""
-        rate, phase, size = rng.uniform(0.15, 1.2), rng.uniform(0, 7), rng.uniform(0.4, 1)
-        return lambda t: (move in moves) * reach * size * np.sin(2 * np.pi * rate * t + phase)
+        hertz, phase, size = rng.uniform(0.15, 1.2), rng.uniform(0, 7), rng.uniform(0.4, 1)
+        return lambda t: (move in moves) * reach * size * np.sin(2 * np.pi * hertz * t + phase)
 
     right, down, roll = swing("swayed", 0.6), swing("swayed", 0.4), swing("swayed", 0.2)
     yaw, pitch = swing("tilted", 0.6), swing("tilted", 0.6)
@@ -29,7 +28,7 @@ def held_up(picture, iris, moves, rng, seconds=6):
     noise = rng.uniform(0.5, 3)
     seen = (COARSE[0] - WIDTH / 2 + 1j * (COARSE[1] - HEIGHT / 2)) / iris.radius
 
-    for t in np.arange(0, seconds, 1 / RATE):
+    for t in np.arange(0, seconds, 1 / rate):
         at = (seen - right(t) - 1j * down(t)) * np.exp(1j * roll(t) - zoom(t))
         depth = (1 + 0.08 * (yaw(t) * at.real + pitch(t) * at.imag)).clip(0.3)
         at = (at.real / np.cos(yaw(t)) + 1j * at.imag / np.cos(pitch(t))) / depth / axis

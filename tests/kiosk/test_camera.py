@@ -8,14 +8,14 @@ import cv2
 import numpy as np
 import pytest
 
-from helpers.cameras import Webcam, streaming, until, write_film
+from helpers.cameras import Webcam, living, streaming, until, write_film
 from helpers.serving import SECRET, door, running
 from irislatch import Decision, IrisError, Verifier
 from irislatch.camera import reader
 from irislatch.camera.sources import open_source
 from irislatch.core.settings import Settings
 from irislatch.kiosk import kiosk as kiosks
-from irislatch.kiosk.attempt import CHANCES
+from irislatch.kiosk.frames import CHANCES
 from irislatch.kiosk.kiosk import Kiosk
 from irislatch.kiosk.webhook import Webhook
 from irislatch.vision.images import read_gray
@@ -63,8 +63,9 @@ def test_a_video_with_a_strobing_light(cli, eye, tmp_path):
     video = cv2.VideoWriter(
         str(tmp_path / "door.avi"), cv2.VideoWriter_fourcc(*"MJPG"), 25, (640, 480), False
     )
-    for picture in [NOBODY, BLACK, eye(1, openness=0), BLACK, eye(1, blur=9), BLACK, eye(1, 1)]:
+    for picture in [NOBODY, eye(1, openness=0), eye(1, blur=9), *living(eye(1, 1))]:
         video.write(read_gray(picture))
+        video.write(BLACK)
     video.release()
     cli("enroll", "s-1", eye(1))
     assert cli("verify", "s-1", "--camera", "door.avi").code == 0
@@ -74,11 +75,10 @@ def test_a_video_with_a_strobing_light(cli, eye, tmp_path):
 
 def test_an_attempt_ends_when_the_person_leaves(cli, eye, film):
     cli("enroll", "s-1", eye(1))
-    folder = film(eye(2), *[NOBODY] * 30, eye(1, 1))
+    folder = film(*living(eye(2)), *[NOBODY] * 30, *living(eye(1, 1)))
     assert cli("verify", "s-1", "--camera", folder).code == 1
-    assert (
-        cli("verify", "s-1", "--camera", film(eye(1, blur=9), *[NOBODY] * 5, eye(1, 1))).code == 0
-    )
+    folder = film(eye(1, blur=9), *[NOBODY] * 5, *living(eye(1, 1)))
+    assert cli("verify", "s-1", "--camera", folder).code == 0
     blurred = answer(
         cli("verify", "s-1", "--camera", film(eye(1, blur=6), *[NOBODY] * 30), "--json")
     )
@@ -94,7 +94,7 @@ def test_an_attempt_never_compares_more_frames_than_it_paid_for(verifier, eye, f
         "_try_out",
         lambda *_: looks.append(1) or Decision.of(0.31, 0.3),
     )
-    with Kiosk(verifier, Settings(camera=str(film(*[eye(2)] * 70)))) as kiosk:
+    with Kiosk(verifier, Settings(camera=str(film(*living(eye(2)) * 9)))) as kiosk:
         assert kiosk.decide(verifier, "s-1").decision.outcome == "no_match"
     assert len(looks) == CHANCES
 
@@ -104,10 +104,10 @@ def test_both_eyes_in_one_frame(cli, eye, film, monkeypatch):
         return eye(identity, take, size=(590, 300), radius=55, blur=0.6, **changes)
 
     monkeypatch.setenv("IRISLATCH_CAMERA_EYES", "2")
-    folder = film(*[face(small(1), small(2))] * 25)
+    folder = film(*living(face(small(1), small(2))) * 4)
     assert answer(cli("enroll", "s-1", "--camera", folder, "--json"))["eye"] == "both"
     assert "the right eye of" in cli("enroll", "s-1", small(1, 1), "--eye", "left").err
-    winking = film(*[face(small(1, 1), small(2, openness=0))] * 25)
+    winking = film(*living(face(small(1, 1), small(2, openness=0))) * 4)
     found = answer(cli("verify", "s-1", "--camera", winking, "--json"))
     assert (found["outcome"], found["missing_eye"]) == ("match", "left")
     partial = cli("enroll", "s-2", "--camera", winking, "--store", "other.db")
@@ -205,7 +205,7 @@ def test_a_recording_calls_the_door_only_if_asked_and_once(
     verifier.enroll("s-1", eye(1))
     with door(status) as opened:
         settings = Settings(
-            camera=str(film(eye(1, 1))), webhook_from_recordings=asked, **opened.settings
+            camera=str(film(*living(eye(1, 1)))), webhook_from_recordings=asked, **opened.settings
         )
         with Kiosk(verifier, settings) as kiosk:
             assert kiosk.decide(verifier, None).door == result

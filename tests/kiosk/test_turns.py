@@ -53,7 +53,7 @@ def test_frames_are_tracked_and_compared_during_a_long_write(verifier, webcam, e
         attempt = kiosk.attempt()
         with verifier.store.writing("test"):
             decided = pool.submit(verifier.verify, "s-1", attempt)
-            until(lambda: attempt.compared_at and kiosk.frame_after(0).visit)
+            until(lambda: attempt.seen_at and kiosk.frame_after(0).visit)
             assert not decided.done()  # only the record waits
         assert decided.result()
 

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from helpers.paths import DATA
-from helpers.stores import names
+from helpers.stores import in_days, names, pass_days
 from irislatch import EnrollmentConflict, IrisError, Verifier
 from irislatch.datasets.manifest import Sample, write_manifest
 
@@ -71,6 +71,8 @@ def test_eyes_replaced_under_different_labels_never_share_an_id(pair, sync, eye)
     first.admin.amend("s-1", expires=PAST)
     assert sync(first, second)
     assert second.verify("s-1", eye(3, 1)).reason == "expired"
+    with pytest.raises(IrisError, match="over the left eye"):
+        second.admin.drop("s-1")
     second.admin.drop("s-1", "left")
     assert not sync(second, first)
     assert first.subjects()[0].eyes == second.subjects()[0].eyes == ("unknown",)
@@ -122,6 +124,64 @@ def test_one_id_that_two_kiosks_enrolled(kiosk, sync, eye, act):
         second.enroll("s-1", eye(1))
         assert not sync(first, second)
         assert passes(first, "s-1", eye(1, 2))
+
+
+@pytest.mark.parametrize("options", [[], ["--eye", "unknown"]])
+def test_someone_with_no_conflict_cannot_be_dropped(pair, cli, eye, options):
+    refused = cli("drop", "s-1", *options, "--store", pair[0].store.path)
+    assert (refused.code, "irislatch erase" in refused.err) == (2, True)
+    assert passes(pair[0], "s-1", eye(1, 1))
+
+
+@pytest.mark.parametrize("way", ["drop", "erase", "replace", "purge"])
+def test_a_settled_conflict_leaves_nothing_to_drop(kiosk, sync, send, eye, clock, way):
+    first, second = kiosk("first"), kiosk("second")
+    first.enroll("s-7", eye(1))
+    second.enroll("s-9", eye(1, 1), expires=in_days(clock, 1))
+    assert sync(first, second)
+    if way == "replace":
+        second.enroll("s-9", eye(2), replace=True)
+    elif way == "purge":
+        pass_days(clock, 32, first, second)
+    else:
+        getattr(second.admin, way)("s-9")
+    assert not send(second, first).conflicts
+    with pytest.raises(IrisError, match="no conflict"):
+        first.admin.drop("s-7")
+    assert passes(first, "s-7", eye(1, 2))
+
+
+@pytest.mark.parametrize("backwards", [False, True])
+def test_enroll_all_at_a_new_kiosk_revives_no_purged_leaver(
+    kiosk, send, sync, eye, clock, backwards
+):
+    both = old, new = kiosk("old"), kiosk("new")
+    old.enroll("s-1", eye(1), expires=in_days(clock, 1))
+    pass_days(clock, 32, old)
+    assert [each.added for each in new.enroll_all([Sample(eye(1), "s-1", "left")])] == [1]
+    source, target = reversed(both) if backwards else both
+    send(source, target)
+    assert target.verify("s-1", eye(1, 1)).reason == "expired"
+    send(target, source)
+    assert source.verify("s-1", eye(1, 1)).reason == "expired"
+    pass_days(clock, 32, *both)
+    new.admin.amend("s-1", expires="never")
+    assert not sync(new, old)
+    assert all(passes(each, "s-1", eye(1, 1)) for each in both)
+
+
+@pytest.mark.parametrize("is_erased", [False, True])
+def test_a_purged_leaver_comes_back_on_purpose(kiosk, send, sync, eye, clock, is_erased):
+    both = first, second = kiosk("first"), kiosk("second")
+    first.enroll("s-1", eye(1), expires=in_days(clock, 1))
+    send(first, second)
+    pass_days(clock, 32, first)
+    assert str(send(first, second)) == "0 added, 0 updated, 0 erased, 1 purged"
+    if is_erased:
+        first.erase("s-1")
+    first.enroll("s-1", eye(1))
+    assert not sync(second, first)
+    assert all(passes(each, "s-1", eye(1, 1)) for each in both)
 
 
 def test_a_version_1_backup_brings_back_nobody_who_was_erased(store):
@@ -178,7 +238,19 @@ def test_enroll_all_refuses_the_whole_of_someone_with_one_known_eye(verifier, ey
 
 
 @pytest.mark.parametrize(
-    "subject", ["a\u200bb", "\u202eab", "a\u00adb", "\u3164", "a\ufe0f", "..", "."]
+    "subject",
+    [
+        "a\u200bb",
+        "\u202eab",
+        "a\u00adb",
+        "\u3164",
+        "a\ufe0f",
+        "a\u00a0b",
+        "a\u2009b",
+        "a\u3000b",
+        "..",
+        ".",
+    ],
 )
 def test_new_ids_must_be_readable(verifier, eye, subject):
     with pytest.raises(IrisError, match="subject ID cannot"):

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import pytest
 
-from irislatch import Encoder, EnrollmentConflict, UnknownSubject, Verifier
+from irislatch import Encoder, EnrollmentConflict, IrisError, UnknownSubject, Verifier
 from irislatch.identity.eyes_to_enroll import EyesToEnroll
 from irislatch.identity.live_source import LiveSource
 from irislatch.identity.merge.merger import Merger
@@ -25,6 +25,7 @@ from irislatch.store.clock import DAY
 
 STEPS = int(os.environ.get("SITE_STEPS", "600"))
 STEPS_PER_SITE = 100
+EYES = (None, "left", "right", "unknown")  # as `drop` takes them
 IDS = "abcd"
 HUMANS = range(8)
 SIDES = ("left", "right")
@@ -39,20 +40,56 @@ class Event(NamedTuple):
     after: frozenset  # the numbers of the events that its kiosk had heard of
 
 
-def admitted(events, now):
-    """The model: who should pass as whom, by these events. Yields (subject, human, enrollment)."""
-
-    def standing(*kinds, of):
-        own = [each for each in events if each.kind in kinds and each.enrollment == of]
-        return [each.value for each in own if not any(each.number in e.after for e in own)]
-
+def enrollments(events):
+    """The first event of each that is neither erased nor dropped."""
     for first in (each for each in events if each.kind == "enroll"):
         erasures = {e.number for e in events if e.kind == "erase" and e.subject == first.subject}
-        is_removed = not erasures <= first.after or standing("drop", of=first.enrollment)
-        expiries = filter(None, standing("expiry", of=first.enrollment))
-        if not is_removed and all(expiry > now for expiry in expiries):
-            for human in standing("enroll", "eye", of=first.enrollment):
-                yield first.subject, human, first.enrollment
+        if erasures <= first.after and not standing(events, first, "drop"):
+            yield first
+
+
+def history(events, first, *kinds):
+    return [each for each in events if each.kind in kinds and each.enrollment == first.enrollment]
+
+
+def standing(events, first, *kinds):
+    own = history(events, first, *kinds)
+    return [each for each in own if not any(each.number in later.after for later in own)]
+
+
+def ends(expiries, own, now):
+    """Has one of these passed, that none of an enrollment's own expiries was set after?"""
+    passed = (each for each in expiries if each.value and each.value <= now)
+    return any(all(each.number not in later.after for later in own) for each in passed)
+
+
+def admitted(events, now):
+    """The model: who should pass as whom, by these events. Yields (subject, human).
+
+    The expiry of another enrollment of the ID counts too, even if that one was purged.
+    """
+    living = list(enrollments(events))
+    for first in living:
+        of_the_id = (each for each in living if each.subject == first.subject)
+        expiries = [e for each in of_the_id for e in standing(events, each, "expiry")]
+        if not ends(expiries, history(events, first, "expiry"), now):
+            for each in standing(events, first, "enroll", "eye"):
+                yield first.subject, each.value
+
+
+def has_other_side(events, enrollment, eye):
+    """Could anything live on, if this were dropped?"""
+
+    def humans(first):
+        return {each.value for each in history(events, first, "enroll", "eye")}
+
+    living = {each.enrollment: each for each in enrollments(events)}
+    ours = living.pop(enrollment)
+    if eye:
+        return len(history(events, ours, "eye")) > 1
+    return any(
+        each.subject == ours.subject or humans(each) & humans(ours) for each in living.values()
+    )
 
 
 class Shown(LiveSource):
@@ -162,10 +199,27 @@ class Site:
         kiosk.verifier.erase(subject)
         self.note(kiosk, "erase", subject, enrollment)
 
-    def drop(self, kiosk, person=None):
-        subject, enrollment = person or self.someone(kiosk)
-        self.at(kiosk).admin.drop(subject)
-        self.note(kiosk, "drop", subject, enrollment, True)
+    def drop(self, kiosk):
+        """Mostly someone with no conflict, which is refused."""
+        self.try_to_drop(kiosk, *self.someone(kiosk), self.rng.choice([None, None, "left"]))
+
+    def try_to_drop(self, kiosk, subject, enrollment, eye):
+        try:
+            self.at(kiosk).admin.drop(subject, eye)
+        except IrisError:
+            self.counts["not dropped"] += 1
+            return False
+        assert has_other_side(kiosk.heard, enrollment, eye), "only a side of a conflict is dropped"
+        if not eye:
+            self.note(kiosk, "drop", subject, enrollment)
+        self.counts["dropped"] += 1
+        return True
+
+    def give_up_a_side(self, kiosk):
+        with self.at(kiosk).store.reading() as records:
+            people = list(records.people.after())
+        sides = [(each.details.subject, each.enrollment, eye) for each in people for eye in EYES]
+        return any(self.try_to_drop(kiosk, *side) for side in sides)
 
     def jump_clock(self, kiosk):
         kiosk.offset = self.rng.choice([0, 0, 0, 120 * DAY, 2000 * DAY, 10 * DAY - self.now])
@@ -238,10 +292,11 @@ class Site:
             humans = {human for human, _ in everyone.passed}
             assert len(humans) <= 1, "no ID has two people"
             passing |= {(each.subject, human) for human in humans}
-        expected = {(subject, human) for subject, human, _ in admitted(kiosk.heard, self.now)}
+        expected = set(admitted(kiosk.heard, self.now))
         assert passing <= expected, "nobody passes who is known to be revoked, replaced or erased"
         if kiosk.offset == 0:
             excused = self.contested | self.may_have_lost_a_new_eye(kiosk)
+            excused |= self.may_keep_another_s_expiry(kiosk)
             owed = {each for each in expected if each[0] not in excused}
             assert passing >= owed, "nobody valid is lost"
             self.counts["owed"] += len(owed)
@@ -252,6 +307,24 @@ class Site:
         expiries = (each for each in kiosk.heard if each.kind == "expiry" and each.value)
         ended = (each for each in expiries if each.value + 30 * DAY < self.now)
         return {each.subject for each in ended if each.enrollment in replaced}
+
+    def may_keep_another_s_expiry(self, kiosk):
+        """It holds until the date is set again, though that other was renewed or dropped since."""
+        heard = kiosk.heard
+        expiries = [each for each in heard if each.kind == "expiry"]
+        return {
+            first.subject
+            for first in enrollments(heard)
+            if ends(
+                (
+                    e
+                    for e in expiries
+                    if e.subject == first.subject and e.enrollment != first.enrollment
+                ),
+                history(heard, first, "expiry"),
+                self.now,
+            )
+        }
 
     def step(self):
         acts, odds = zip(*ODDS.items(), strict=True)
@@ -270,10 +343,8 @@ class Site:
         for _ in range(12):
             before = [kiosk.verifier.subjects() for kiosk in self.kiosks]
             for source, target in permutations(self.kiosks, 2):
-                for conflict in self.send(source, target).conflicts:
-                    with source.verifier.store.reading() as records:
-                        person = records.people.get(conflict.subject)
-                    self.drop(source, (conflict.subject, person.enrollment))
+                if self.send(source, target).conflicts:
+                    self.give_up_a_side(target)
             if before == [kiosk.verifier.subjects() for kiosk in self.kiosks]:
                 break
         assert before[0] == before[1] == before[2], "they converge"
@@ -289,7 +360,8 @@ ODDS = {
     Site.set_consent: 5,
     Site.replace_eyes: 4,
     Site.erase: 4,
-    Site.drop: 1,
+    Site.drop: 2,
+    Site.give_up_a_side: 2,
     Site.jump_clock: 6,
     Site.switch: 4,
     Site.wait: 8,
@@ -323,4 +395,10 @@ def test_three_kiosks_agree_with_the_model(tmp_path, clock, eye, site_key, monke
         counts += site.counts
         shutil.rmtree(folder)
     print(counts)
-    assert counts.keys() >= {"conflicts", "owed", *(act.__name__ for act in ODDS)}
+    assert counts.keys() >= {
+        "conflicts",
+        "owed",
+        "dropped",
+        "not dropped",
+        *(act.__name__ for act in ODDS),
+    }

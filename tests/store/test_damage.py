@@ -1,6 +1,7 @@
 """Damage is contained, named and mended; keys can change; chores hold up nobody."""
 
 import fcntl
+import os
 import shutil
 import signal
 import sqlite3
@@ -14,9 +15,11 @@ import pytest
 
 from helpers.cameras import until
 from helpers.codes import random_template
-from helpers.stores import flip_a_bit, names, plant, read_elsewhere, sql
-from irislatch import IrisError, Verifier
+from helpers.stores import flip_a_bit, in_days, names, pass_days, plant, read_elsewhere, sql
+from irislatch import Decision, IrisError, Verifier
+from irislatch.core.errors import LockedOut
 from irislatch.store import file
+from irislatch.store.details import id_digest
 
 
 @pytest.fixture
@@ -42,7 +45,7 @@ def test_one_flipped_bit_is_named_and_stops_nobody_else(three, store, cli, eye):
     assert cli("doctor", "--store", store).code == 0
 
 
-@pytest.mark.parametrize("what", ["irises", "people", "bundle", "tag"])
+@pytest.mark.parametrize("what", ["irises", "people", "bundle", "tag", "enrollment", "id"])
 @pytest.mark.parametrize("way", ["restore", "sync"])
 def test_a_restore_or_a_sync_mends_it(three, store, kiosk, send, eye, tmp_path, what, way):
     other = kiosk("other")
@@ -54,9 +57,15 @@ def test_a_restore_or_a_sync_mends_it(three, store, kiosk, send, eye, tmp_path, 
         sql(store, "UPDATE networks SET content = x'00' WHERE name = 'featnet.onnx'")
     elif what == "tag":
         sql(store, "UPDATE people SET tag = x'00' WHERE number = 3")
+    elif what == "enrollment":
+        sql(store, "UPDATE people SET enrollment = randomblob(16) WHERE number = 3")
+    elif what == "id":
+        sql(store, "UPDATE irises SET id = randomblob(16) WHERE person = 3")
     else:
         flip_a_bit(store, what, 1)
     assert three.admin.backup(tmp_path / "damaged.db")
+    if what != "bundle":
+        three.identify(eye(1, 1))  # loads the index without them
     send(three, other)
     report = send(other, three) if way == "sync" else three.admin.restore(tmp_path / "backup.db")
     assert not report.conflicts
@@ -73,6 +82,50 @@ def test_mending_undoes_no_revocation_and_the_damaged_can_be_erased(three, store
     three.admin.restore(tmp_path / "backup.db")
     assert names(three) == ["s-1", "s-3"]
     assert three.verify("s-1", eye(1, 1)).reason == "expired"
+
+
+def test_mending_from_before_a_renewal_purges_nobody(store, verifier, eye, clock, tmp_path):
+    verifier.enroll("s-1", eye(1), expires=in_days(clock, 1))
+    verifier.admin.backup(tmp_path / "backup.db")
+    verifier.admin.amend("s-1", expires="never")
+    flip_a_bit(store, "people")
+    verifier.admin.restore(tmp_path / "backup.db")
+    pass_days(clock, 33, verifier)
+    assert names(verifier) == ["s-1"]
+
+
+def test_mending_a_template_s_id_undoes_no_replacement(three, store, kiosk, send, eye):
+    send(three, other := kiosk("other"))
+    sql(store, "UPDATE irises SET id = randomblob(16) WHERE person = 3")
+    other.enroll("s-2", eye(4), replace=True)
+    assert not send(other, three).conflicts
+    assert [three.identify(eye(n, 1)).subject for n in (2, 4)] == [None, "s-2"]
+
+
+@pytest.mark.parametrize("what", ["irises", "people"])
+def test_to_a_guesser_a_damaged_person_is_like_an_unknown_id(three, store, eye, what):
+    flip_a_bit(store, what, 1)
+    door = three.serving("door")
+    for subject in ("s-2", "nobody"):
+        for _ in range(5):
+            assert door.verify(subject, eye(2, 1)) == Decision("no_match", subject)
+        with pytest.raises(LockedOut):
+            door.verify(subject, eye(2, 1))
+
+
+@pytest.mark.parametrize("way_out", ["restore", "start again"])
+def test_a_store_that_is_gone_is_missing_and_not_new(three, store, eye, cli, way_out):
+    cli("store", "backup", "backup.db", "--store", store)
+    store.unlink()
+    for command in (["subjects"], ["enroll", "s-9", eye(9)], ["init"], ["doctor"]):
+        result = cli(*command, "--store", store)
+        assert (result.code > 0, "is missing" in result.out + result.err) == (True, True)
+    if way_out == "restore":
+        assert cli("store", "restore", "backup.db", "--yes", "--store", store).code == 0
+    else:
+        store.with_name(f"{store.name}.made").unlink()
+        assert cli("init", "--store", store).code == 0
+    assert len(names(three)) == (3 if way_out == "restore" else 0)
 
 
 def test_a_store_cut_to_nothing_is_damaged_and_not_new(three, store, eye, cli):
@@ -109,13 +162,28 @@ irislatch.identity.{stop_in} = lambda *_: os.kill(os.getpid(), 9)
 irislatch.Verifier("new.db", key_file="{key}").admin.restore("../backup.db", onto_empty=True)
 """
     assert subprocess.run([sys.executable, "-c", program], cwd=folder).returncode == -signal.SIGKILL
-    assert {each.name for each in folder.iterdir()} <= {"new.db", "new.db-wal", "new.db-shm"}
+    assert {each.name for each in folder.iterdir()} <= {
+        "new.db",
+        "new.db-wal",
+        "new.db-shm",
+        "new.db.made",
+    }
 
 
 def test_a_killed_backup_s_draft_goes_with_the_next(three, tmp_path):
     (draft := tmp_path / ".monday.db.x.irislatch.draft").write_text("half a backup")
     three.admin.backup(tmp_path / "tuesday.db")
     assert not draft.exists()
+
+
+def test_abandoned_drafts_beside_the_store_go_when_a_program_first_writes(three, tmp_path):
+    half, empty, new = (tmp_path / f".{name}.db.x.irislatch.draft" for name in "abc")
+    half.write_text("half a backup")
+    empty.touch()
+    os.utime(empty, (0, 0))
+    new.touch()
+    three.admin.unlock("s-1")
+    assert [each.exists() for each in (half, empty, new)] == [False, False, True]
 
 
 def test_a_changed_key_keeps_everything_and_shuts_out_the_old(three, store, eye, tmp_path):
@@ -133,7 +201,7 @@ def test_a_changed_key_keeps_everything_and_shuts_out_the_old(three, store, eye,
     assert three.subject("s-2").locked_for > 0
     with three.store.reading() as records:
         assert records.api_keys.find(secret)
-        assert records.removals.erasures_of("s-3")
+        assert records.removals.erasures_of(id_digest("s-3"))
         assert len(list(records.removals.erasures())) == 1
     assert not any(sealed[:32] in read_elsewhere(store) for sealed in old_records)
     assert not three.admin.restore(tmp_path / "before.db").conflicts

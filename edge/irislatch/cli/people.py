@@ -90,7 +90,7 @@ def drop(
 ) -> None:
     """Give up this store's side of a conflict. Unlike erase, it spares the other side."""
     with open_store(store) as verifier:
-        subject = verifier.admin.require_known(subject)
+        subject = verifier.admin.require_droppable(subject, eye)
         what = f"the {eye} eye" if eye else "the enrollment"
         where = f"from {verifier.store.path}, and from every kiosk that got it by a sync"
         confirm(f"Drop {what} of {subject!r} for good, {where}?", yes, "Nothing was dropped")

@@ -3,6 +3,7 @@
 import codecs
 import fcntl
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import BinaryIO
 from irislatch.core.errors import IrisError
 
 DRAFT_ENDING = ".irislatch.draft"
+NEW_DRAFT_SECONDS = 60
 JOURNAL_ENDINGS = ("-journal", "-wal", "-shm")
 
 
@@ -59,7 +61,8 @@ def remove_abandoned_drafts(folder: Path) -> None:
     """Those of programs that were killed. An empty one may be too new to be locked."""
     for draft in folder.glob(f".*{DRAFT_ENDING}"):
         with suppress(OSError), draft.open("rb") as file:
-            if draft.stat().st_size:
+            found = draft.stat()
+            if found.st_size or time.time() - found.st_mtime > NEW_DRAFT_SECONDS:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 draft.unlink()
 

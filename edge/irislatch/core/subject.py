@@ -55,12 +55,12 @@ def require_fit_for_new_subject(subject: str) -> None:
     """An ID that people can read and type, and that can end a URL."""
     if subject in (".", ".."):
         raise IrisError(f"A subject ID cannot be {subject!r}")
-    for letter in subject:
-        if unicodedata.category(letter) == "Cf" or UNSEEN.match(letter):
+    for letter in subject.replace(" ", ""):
+        if unicodedata.category(letter) in ("Cf", "Zs") or UNSEEN.match(letter):
             name = unicodedata.name(letter, "").lower()
             raise IrisError(
-                f"A subject ID cannot hold an invisible character: {subject!a} has"
-                f" U+{ord(letter):04X} {name}"
+                f"A subject ID cannot hold an invisible character or an unusual space: {subject!a}"
+                f" has U+{ord(letter):04X} {name}"
             )
 
 

@@ -54,7 +54,7 @@ def decide(
     fmr: float,
 ) -> Finding:
     """Verify the subject, or with None identify in the galleries."""
-    person = records.people.find(subject) if subject else None
+    person = records.people.find_intact(subject) if subject else None
     if not probes.usable:
         return Finding(Decision.retry(probes.flaw, subject), person)
 
@@ -93,8 +93,7 @@ class _Comparison:
     fmr: float
 
     def verify(self, person: Person) -> Finding:
-        # Only if none is left is the damage the answer.
-        irises = self.records.irises.intact(person) or self.records.irises.of(person)
+        irises = self.records.irises.intact(person)
         return self._against(person, irises, verification_fmr(self.fmr, len(irises)))
 
     def identify(self, galleries: Galleries) -> Finding:

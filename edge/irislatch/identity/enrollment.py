@@ -14,7 +14,7 @@ from irislatch.identity.duplicates import other_owner
 from irislatch.identity.eyes_to_enroll import MAX_CAPTURES
 from irislatch.identity.options import EnrollOptions
 from irislatch.identity.probe import Encoders, Probe, views_of
-from irislatch.store.details import Details
+from irislatch.store.details import Details, Expiries, dates, id_digest
 from irislatch.store.index import Galleries
 from irislatch.store.irises import Iris
 from irislatch.store.people import Person
@@ -69,13 +69,21 @@ class Enroller:
 
     def _add_person(self, subject: str, options: EnrollOptions) -> Person:
         require_fit_for_new_subject(subject)
-        erasures = self.records.removals.erasures_of(subject)
-        if not options.allow_erased and (erasures or self.records.absences.was_purged(subject)):
+        erasures = self.records.removals.erasures_of(id_digest(subject))
+        purged = [each for each in self.records.absences.of(subject) if each.purged_under]
+        if not options.allow_erased and (erasures or purged):
             raise EnrollmentConflict(
                 "This ID was erased, or purged after its expiry; --allow-erased enrolls it again"
             )
         now = self.records.clock.system
-        details = Details(subject=subject, enrolled_at=now, after_erasures=erasures)
+        # The expiry of any purge that is not named here will hold for this enrollment too.
+        overruled = frozenset(id for each in purged for id in dates(each.expiries))
+        details = Details(
+            subject=subject,
+            enrolled_at=now,
+            expiries=Expiries(replaced=overruled),
+            after_erasures=erasures,
+        )
         return self.records.people.add(options.applied_to(details, now))
 
     def _drop_replaced(self, person: Person, eyes: ByEye) -> set[Eye]:

@@ -246,7 +246,7 @@ class Verifier:
         if subject and self._may_be_guessing:
             records.lockouts.require_open(subject)
         elif subject:
-            records.people.get(subject)
+            records.irises.require_any_intact(records.people.get(subject))
 
     @contextmanager
     def _logging_lockouts(self, subject: str) -> Iterator[None]:
@@ -254,7 +254,7 @@ class Verifier:
             yield
         except LockedOut:
             with self.store.writing(self._actor) as records:
-                records.audit.record("verify", records.people.find(subject), "locked")
+                records.audit.record("verify", records.people.find_intact(subject), "locked")
             raise
 
     def _eyes_to_enroll(

@@ -1,6 +1,7 @@
 """The expiries of enrollments that this store does not hold: purged, or left out by a conflict.
 
-With them, an older copy cannot bring a leaver back, and a renewal made elsewhere still can.
+With them, neither an older copy nor a second enrollment of the ID brings a leaver back, and a
+renewal made elsewhere still can.
 """
 
 import sqlite3
@@ -11,9 +12,11 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from irislatch.store.details import Changes, Details, id_digest
+from irislatch.store.conflicts import Conflicts
+from irislatch.store.details import Changes, Details, id_digest, restricted
 from irislatch.store.key import BrokenSeal, Key
 from irislatch.store.people import People
+from irislatch.store.removals import Removals
 from irislatch.store.revisions import next_revision
 from irislatch.store.tables import table
 
@@ -23,6 +26,7 @@ class Absence(BaseModel, frozen=True, ser_json_bytes="base64", val_json_bytes="b
     digest: str  # of the subject's ID
     expiries: Changes[float | None]
     purged_under: frozenset[str] = frozenset()  # the expiries whose grace some kiosk saw end
+    after_erasures: frozenset[str] = frozenset()
 
     @classmethod
     def of(cls, enrollment: bytes, details: Details, *purged_under: str) -> "Absence":
@@ -31,6 +35,7 @@ class Absence(BaseModel, frozen=True, ser_json_bytes="base64", val_json_bytes="b
             digest=id_digest(details.subject),
             expiries=details.expiries,
             purged_under=frozenset(purged_under),
+            after_erasures=details.after_erasures,
         )
 
     @property
@@ -53,15 +58,27 @@ class Absences:
     database: sqlite3.Connection
     key: Key
     people: People
+    removals: Removals
+    conflicts: Conflicts
 
     def get(self, enrollment: bytes) -> Absence | None:
         return next(iter(self._where("enrollment = ?", enrollment)), None)
 
     def of(self, subject: str) -> list[Absence]:
-        return self._where("tag = ?", self.people.tag(id_digest(subject)))
+        known = self._where("tag = ?", self.people.tag(id_digest(subject)))
+        return [each for each in known if not self.is_removed(each)]
 
-    def was_purged(self, subject: str) -> bool:
-        return any(each.is_purged for each in self.of(subject))
+    def is_removed(self, absence: Absence) -> bool:
+        """Erased or dropped, so that its expiries no longer count."""
+        return self.removals.is_removed(absence.enrollment, absence.digest, absence.after_erasures)
+
+    def restrict(self, enrollment: bytes, details: Details) -> Details:
+        """The ID's other enrollments may be the same person, so their expiries hold too."""
+        expiries = details.expiries
+        for other in self.of(details.subject):
+            if other.enrollment != enrollment:
+                expiries = restricted(expiries, by=other.expiries)
+        return details.with_fields(expiries=expiries)
 
     def changed_after(self, revision: int) -> Iterator[Absence]:
         rows = table(self.database, "absent").rows_where("revision > ?", [revision])
@@ -76,6 +93,12 @@ class Absences:
             tag = self.people.tag(absence.digest)
             row = [absence.enrollment, tag, sealed, next_revision(self.database)]
             self.database.execute("REPLACE INTO absent VALUES (?, ?, ?, ?)", row)
+            if absence.is_purged:
+                self.conflicts.clear(absence.enrollment)
+
+    def forget_all_of(self, subject: str) -> None:
+        tag = self.people.tag(id_digest(subject))
+        self.database.execute("DELETE FROM absent WHERE tag = ?", [tag])
 
     def forget(self, enrollment: bytes) -> None:
         self.database.execute("DELETE FROM absent WHERE enrollment = ?", [enrollment])

@@ -28,6 +28,13 @@ class Backup(NamedTuple):
     format_version: int  # before it was migrated
     newest_key: Key  # it may have been changed since the backup
 
+    def is_outdated_by(self, ours: Records) -> bool:
+        """Was it made by 0.1.0, at a revision that this store has had or has read since?"""
+        if self.format_version != 2:
+            return False
+        theirs = self.records.marks.position()
+        return theirs.imported[theirs.store] <= ours.marks.position().imported.get(theirs.store, -1)
+
 
 @contextmanager
 def opened(path: Path, key_file: Path, actor: str) -> Iterator[Backup]:

@@ -32,10 +32,6 @@ class Changes(BaseModel, Generic[Value], frozen=True):
         standing = {id: value for id, value in both.items() if id not in replaced}
         return type(self)(standing=standing, replaced=replaced)
 
-    def also_with(self, other: "Changes[Value]") -> "Changes[Value]":
-        """With the other's standing changes too, none of which replaces one of ours."""
-        return self.merged(type(self)(standing=other.standing))
-
     def without_unordered(self) -> "Changes[Value]":
         ordered = {id: value for id, value in self.standing.items() if not id.startswith(UNORDERED)}
         return type(self)(standing=ordered, replaced=self.replaced)
@@ -56,10 +52,21 @@ def latest(expiries: Changes[float | None]) -> float | None:
     return None if None in moments else max(filter(None, moments), default=None)
 
 
+def dates(expiries: Changes[float | None]) -> dict[str, float | None]:
+    """The standing changes that end access at some time, by their IDs."""
+    return {id: moment for id, moment in expiries.standing.items() if moment is not None}
+
+
 def restricted(expiries: Changes[float | None], by: Changes[float | None]) -> Changes[float | None]:
-    """With another enrollment's expiries too. Having none of its own then counts as "never"."""
-    own = expiries if expiries.standing else Expiries(standing={"never": None})
-    return own.also_with(by)
+    """With those dates of another enrollment that it has not replaced.
+
+    Having no expiry of its own then counts as "never", so that another's date purges nobody.
+    """
+    new = {id: moment for id, moment in dates(by).items() if id not in expiries.replaced}
+    if not new:
+        return expiries
+    own = expiries.standing or {"never": None}
+    return Expiries(standing=new | own, replaced=expiries.replaced)
 
 
 class Details(BaseModel, frozen=True):

@@ -11,6 +11,7 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 
 from irislatch.core.errors import IrisError, StoreError
+from irislatch.core.files import remove_abandoned_drafts
 from irislatch.store import opening
 from irislatch.store.key import BrokenSeal, Key
 from irislatch.store.locks import write_lock
@@ -40,10 +41,10 @@ class Store:
         self._idle_readers: SimpleQueue[sqlite3.Connection] = SimpleQueue()
 
     def exists(self) -> bool:
-        """An empty file beside a key is a store that was cut to nothing."""
+        """One that was lost, or cut to nothing, counts too, so that using it is an error."""
         if self._inode is not None or not opening.is_blank(self.path):
             return True
-        return self.path.exists() and self.key_file.exists()
+        return bool(opening.traces_of(self.path, self.key_file))
 
     def require_exists(self) -> None:
         if not self.exists():
@@ -151,7 +152,9 @@ class Store:
     def _locked_writer(self) -> Iterator[sqlite3.Connection]:
         with self.reporting(), self._lock:
             self._require_same_file()
-            self._writer = self._writer or self._open()
+            if self._writer is None:
+                self._writer = self._open()
+                remove_abandoned_drafts(self.path.parent)
             with write_lock(self.path, BUSY_SECONDS):
                 yield self._writer
 

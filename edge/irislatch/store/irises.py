@@ -49,6 +49,10 @@ class Irises:
             raise DamagedRecord(person.details.subject)
         return irises
 
+    def require_any_intact(self, person: Person) -> None:
+        if self.labels(person) and not self.intact(person):
+            raise DamagedRecord(person.details.subject)
+
     def intact(self, person: Person) -> list[Iris]:
         query = f"{SEALED_IRISES} WHERE person = ? ORDER BY irises.number"
         irises = []
@@ -95,11 +99,13 @@ class Irises:
             self.slots.erase(slot, owner)
         if rows:
             self.database.execute(f"DELETE {chosen}", values)
-            self.database.execute(  # for the search indexes of all programs
-                "INSERT INTO lost_irises VALUES (?, ?)",
-                [next_revision(self.database), person_number],
-            )
+            self.note_change(person_number)
         return len(rows)
+
+    def note_change(self, person_number: int) -> None:
+        """So that the search indexes of all programs read this person's templates again."""
+        row = [next_revision(self.database), person_number]
+        self.database.execute("INSERT INTO lost_irises VALUES (?, ?)", row)
 
     def superseded(self) -> list[tuple[bytes, bytes]]:
         """The ID and enrollment of each of a retiring code whose eye has one of the current."""

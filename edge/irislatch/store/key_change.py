@@ -14,6 +14,7 @@ TAGS = {
     "people": "tag",
     "erasures": "tag",
     "absent": "tag",
+    "conflicts": "their_tag",
     "lockouts": "tag",
     "api_keys": "digest",
 }

@@ -36,16 +36,24 @@ class OldDetails(BaseModel):
     consent: Consent | None
     expires_at: float | None
     duplicate_allowed: bool
+    version: int  # how often they were changed
 
     def upgraded(self) -> Details:
-        """A value's ID comes from the value, so that kiosks that agreed still do."""
+        """A value's ID comes from the value, so that kiosks that agreed still do.
+
+        Kiosks counted changes apart, so a count proves only that the enrollment's own came first.
+        """
         consents = {_change_id(self.consent): self.consent} if self.consent else {}
-        expiries = {_change_id(self.expires_at): self.expires_at}
+        first = _change_id((self.subject, self.enrolled_at))
+        expiries = Expiries(standing={first: self.expires_at})
+        if self.version:
+            changed = {_change_id(self.expires_at): self.expires_at}
+            expiries = Expiries(standing=changed, replaced=frozenset([first]))
         return Details(
             subject=self.subject,
             enrolled_at=self.enrolled_at,
             consents=Consents(standing=consents),
-            expiries=Expiries(standing=expiries),
+            expiries=expiries,
             duplicate_allowed=self.duplicate_allowed,
         )
 
@@ -115,7 +123,7 @@ def _from_version_2(database: sqlite3.Connection, key: Key, path: Path) -> None:
         "audit": "number, time, ifnull(trusted_time, 0), actor, event, person, outcome, detail",
     }.items():
         db.execute(f"INSERT INTO {name} SELECT {columns} FROM old_{name}")
-    for row in list(db.table("old_peers").rows):
+    for row in [*db.table("old_peers").rows, old]:  # its own too, to know its earlier backups
         records.marks.note_read(Origin(store=row["id"], since=0, revision=row["revision"]))
     records.people.limit_grace_start_to_now()
     for name in VERSION_2_TABLES.split():

@@ -3,7 +3,7 @@
 import shutil
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from irislatch.core.errors import StoreError
@@ -43,6 +43,11 @@ def is_blank(path: Path) -> bool:
     return not path.exists() or path.stat().st_size < 2  # SQLite takes one byte for none
 
 
+def traces_of(path: Path, key_file: Path) -> list[Path]:
+    """What shows that a store was here. A key alone does not: it may be meant for a new one."""
+    return [each for each in (path, _marker(path)) if each.exists()] if key_file.exists() else []
+
+
 def open_store(path: Path, key_file: Path) -> sqlite3.Connection:
     if not path.parent.exists():
         raise FileNotFoundError("its folder does not exist; `irislatch init` makes it")
@@ -57,6 +62,8 @@ def open_store(path: Path, key_file: Path) -> sqlite3.Connection:
             with folder_lock(path, BUSY_SECONDS):
                 _bring_up_to_date(database, path, key_file)
         database.execute("SELECT 1 FROM store").fetchall()  # makes the log, for the write lock
+        with suppress(OSError):  # a full disk must not keep anyone from reading
+            _marker(path).touch(0o600, exist_ok=False)
     except BaseException:
         database.close()
         raise
@@ -126,10 +133,12 @@ def migrate(database: sqlite3.Connection, key: Key, path: Path) -> None:
 
 
 def _create(path: Path, key_file: Path) -> None:
-    if path.exists() and key_file.exists():
+    if traces := traces_of(path, key_file):
+        state = "is damaged: its file is empty" if path.exists() else "is missing: its file is gone"
         raise StoreError(
-            f"The store {path} is damaged: it has a key, and its file is empty. Bring back a backup"
-            " with `irislatch store restore`, or delete the file to start again with nobody"
+            f"The store {path} {state}, though its key is still there. Put the file back, or bring"
+            " back a backup with `irislatch store restore`. To start again with nobody, delete"
+            f" {' and '.join(map(str, traces))}"
         )
     key = _key_for_new_store(key_file)
     with closing(empty_store(key)) as database:
@@ -147,6 +156,11 @@ def _bring_up_to_date(database: sqlite3.Connection, path: Path, key_file: Path) 
         for folder in path.parent.glob(".restore-*/"):  # a stopped restore of 0.1.0, with the key
             shutil.rmtree(folder, ignore_errors=True)
     database.execute("PRAGMA journal_mode = WAL")
+
+
+def _marker(path: Path) -> Path:
+    """An empty file, which outlasts the store's."""
+    return path.with_name(f"{path.name}.made")
 
 
 def _key_for_new_store(key_file: Path) -> Key:

@@ -57,6 +57,12 @@ class People:
             raise DamagedRecord(subject)
         return person
 
+    def find_intact(self, subject: str) -> Person | None:
+        """For a caller who must not learn that a damaged record has this ID."""
+        with suppress(DamagedRecord):
+            return self.find(subject)
+        return None
+
     def get(self, subject: str) -> Person:
         if not (person := self.find(subject)):
             raise self.unknown(subject)
@@ -116,14 +122,21 @@ class People:
         return person._replace(details=details)
 
     def mend(self, enrollment: bytes, copy: Details) -> Person | None:
-        """Put a copy in place of a damaged record, if there is one. No expiry gets later."""
-        query = "SELECT expires_at FROM people WHERE enrollment = ?"
+        """Put a copy in place of a damaged record, if there is one.
+
+        The copy may be older, so the plain columns see to it that access ends no later than it
+        did, and the purge comes no sooner.
+        """
+        query = "SELECT expires_at, purge_from FROM people WHERE enrollment = ?"
         if not (row := self.database.execute(query, [enrollment]).fetchone()):
             return None
-        (ours,) = row
-        if ours is not None and (copy.expires_at is None or ours < copy.expires_at):
-            copy = copy.with_fields(expiries=copy.expiries.also_with(Expiries().changed_to(ours)))
-        self._rewrite(enrollment, copy, keep_grace=False)
+        expires_at, purge_from = row
+        expiries = copy.expiries
+        if _is_before(expires_at, copy.expires_at):
+            expiries = expiries.merged(Expiries().changed_to(expires_at))
+        if _is_before(latest(expiries), purge_from):
+            expiries = expiries.merged(Expiries().changed_to(purge_from))
+        self._rewrite(enrollment, copy.with_fields(expiries=expiries), keep_grace=False)
         return self.by_enrollment(enrollment)
 
     def mark_used(self, person: Person, moment: float) -> None:
@@ -177,6 +190,11 @@ class People:
             with suppress(BrokenSeal):
                 details = Details.model_validate_json(self.key.unseal(sealed, enrollment))
                 yield Person(number, enrollment, details, last_used)
+
+
+def _is_before(moment: float | None, other: float | None) -> bool:
+    """None is never."""
+    return moment is not None and (other is None or moment < other)
 
 
 def seal_details(key: Key, enrollment: bytes, details: Details) -> bytes:

@@ -12,6 +12,7 @@ from irislatch.store.api_keys import ApiKeys
 from irislatch.store.audit import Audit
 from irislatch.store.bundles import Bundles
 from irislatch.store.clock import Clock, as_text
+from irislatch.store.conflicts import Conflicts
 from irislatch.store.irises import Irises
 from irislatch.store.key import Key
 from irislatch.store.lockouts import Lockouts
@@ -31,8 +32,11 @@ class Records:
         self.people = People(database, key, self.clock, self.slots, path.name)
         self.irises = Irises(database, key, self.slots, self.people)
         self.lockouts = Lockouts(database, key, self.clock)
-        self.removals = Removals(database, key, self.people, self.irises, self.lockouts)
-        self.absences = Absences(database, key, self.people)
+        self.conflicts = Conflicts(database, self.people)
+        self.removals = Removals(
+            database, key, self.people, self.irises, self.lockouts, self.conflicts
+        )
+        self.absences = Absences(database, key, self.people, self.removals, self.conflicts)
         self.marks = Marks(database)
         self.bundles = Bundles(database, key)
         self.audit = Audit(database, self.people, self.clock, actor)

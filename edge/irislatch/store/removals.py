@@ -11,7 +11,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from irislatch.store.details import Details, id_digest
+from irislatch.store.conflicts import Conflicts
+from irislatch.store.details import id_digest
 from irislatch.store.irises import Irises
 from irislatch.store.key import BrokenSeal, Key
 from irislatch.store.lockouts import Lockouts
@@ -45,11 +46,13 @@ class Removals:
     people: People
     irises: Irises
     lockouts: Lockouts
+    conflicts: Conflicts
 
     def add_tombstone(self, tombstone: Tombstone) -> int | None:
         """Remove what it names. Returns how many templates went, or None if it was not here."""
         if not self._is_new("tombstones VALUES (?, ?)", tombstone):
             return None
+        self.conflicts.clear(tombstone.enrollment)
         if tombstone.id == tombstone.enrollment:
             return self.remove(tombstone.enrollment)
         if row := self._row(tombstone.enrollment):
@@ -68,18 +71,17 @@ class Removals:
         row = [erasure.id, self.people.tag(erasure.digest), sealed]
         if not self._is_new("erasures VALUES (?, ?, ?)", row):
             return None
+        self.conflicts.clear_against(erasure.digest)
         enrollment = self.people.enrollment_with(erasure.digest)
         person = self.people.by_enrollment(enrollment) if enrollment else None
         return None if person and erasure.id in person.details.after_erasures else enrollment
 
-    def erasures_of(self, subject: str) -> frozenset[str]:
-        tag = self.people.tag(id_digest(subject))
-        rows = self.database.execute("SELECT id FROM erasures WHERE tag = ?", [tag])
-        return frozenset(id for (id,) in rows)
+    def erasures_of(self, digest: str) -> frozenset[str]:
+        query = "SELECT id FROM erasures WHERE tag = ?"
+        return frozenset(id for (id,) in self.database.execute(query, [self.people.tag(digest)]))
 
-    def is_removed(self, enrollment: bytes, details: Details) -> bool:
-        is_erased = not self.erasures_of(details.subject) <= details.after_erasures
-        return is_erased or self.has_tombstone(enrollment)
+    def is_removed(self, enrollment: bytes, digest: str, after_erasures: frozenset[str]) -> bool:
+        return not self.erasures_of(digest) <= after_erasures or self.has_tombstone(enrollment)
 
     def erasures(self) -> Iterator[Erasure]:
         for row in table(self.database, "erasures").rows:

@@ -94,6 +94,12 @@ def create_tables(database: sqlite3.Connection, key: Key) -> None:
     )
     absent.create_index(["tag"])
     absent.create_index(["revision"])
+    conflicts = db.create_table(
+        "conflicts",
+        {"ours": bytes, "eye": str, "theirs": bytes, "their_tag": bytes},
+        pk=("ours", "theirs"),
+    )
+    conflicts.create_index(["theirs"]).create_index(["their_tag"])
 
     db.create_table("own_marks", {"revision": int, "mark": str}, pk="revision")
     db.create_table(

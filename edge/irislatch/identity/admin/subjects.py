@@ -9,6 +9,7 @@ from irislatch.core.subject import Consent, Expiry, Subject, normalize
 from irislatch.identity.admin.base import AdminBase
 from irislatch.identity.eyes_to_enroll import eye_label
 from irislatch.identity.options import EnrollOptions
+from irislatch.store.conflicts import Side
 from irislatch.store.details import id_digest, restricted
 from irislatch.store.records import Records
 from irislatch.store.removals import Erasure, Tombstone
@@ -30,11 +31,17 @@ class SubjectAdmin(AdminBase):
             enrollment = records.removals.add_erasure(Erasure.of(subject))
             records.audit.record("erase", detail=enrollment.hex() if enrollment else "")
             records.lockouts.clear(subject)
-            for absence in records.absences.of(subject):
-                records.absences.forget(absence.enrollment)
+            records.absences.forget_all_of(subject)
             if enrollment is None:
                 return 0
             return records.removals.add_tombstone(Tombstone.of_enrollment(enrollment)) or 0
+
+    def require_droppable(self, subject: str, eye: str | None = None) -> str:
+        """Returns the ID as the store spells it."""
+        subject = normalize(subject)
+        with self._store.reading() as records:
+            _side_in_conflict(records, subject, eye)
+        return subject
 
     def drop(self, subject: str, eye: str | None = None) -> int:
         """This store's side of a conflict: its enrollment of the ID, or one eye of that.
@@ -44,16 +51,13 @@ class SubjectAdmin(AdminBase):
         """
         subject = normalize(subject)
         with self._writing() as records:
-            enrollment = _enrollment_of(records, subject)
-            if eye is None:
+            enrollment, side = _side_in_conflict(records, subject, eye)
+            if side is None:
                 _pass_on_revocation(records, enrollment)
                 records.audit.record("drop", detail=enrollment.hex())
                 return records.removals.add_tombstone(Tombstone.of_enrollment(enrollment)) or 0
             person = records.people.get(subject)
-            side = eye_label(eye)
             ids = [each.id for each in records.irises.labels(person) if each.eye == side]
-            if not ids:
-                raise IrisError(f"{subject!r} has no {side} eye here")
             for id in ids:
                 records.removals.add_tombstone(Tombstone(id, enrollment))
             records.audit.record("drop", person, detail=f"{side} eye")
@@ -106,6 +110,25 @@ def _enrollment_of(records: Records, subject: str) -> bytes:
     if not (enrollment := records.people.enrollment_with(id_digest(subject))):
         raise records.people.unknown(subject)
     return enrollment
+
+
+def _side_in_conflict(records: Records, subject: str, eye: str | None) -> Side:
+    """Anything else has no other side to live on, so dropping it would lose a member."""
+    asked = Side(_enrollment_of(records, subject), None if eye is None else eye_label(eye))
+    sides = records.conflicts.sides_of(asked.enrollment)
+    if not sides:
+        raise IrisError(
+            f"This store knows of no conflict over {subject!r}, so nothing was dropped. If another"
+            " store reports one, sync or import from it first. To remove the person, use"
+            " `irislatch erase`"
+        )
+    if asked not in sides:
+        what = f"the {sides[0].eye} eye" if sides[0].eye else "the whole enrollment"
+        raise IrisError(
+            f"The conflict is over {what} of {subject!r}, so only that can be dropped. To remove"
+            " the person, use `irislatch erase`"
+        )
+    return asked
 
 
 def _pass_on_revocation(records: Records, enrollment: bytes) -> None:

@@ -63,8 +63,11 @@ class TransferAdmin(AdminBase):
                 cannot_tell = (
                     copy.format_version == 1 and store_row(records.database)["erased_without_ids"]
                 )
+                is_outdated = copy.is_outdated_by(records)
             source = Source(
-                is_restore=True, why_no_newcomers=MAY_BE_ERASED if cannot_tell else None
+                is_restore=True,
+                is_outdated=is_outdated,
+                why_no_newcomers=MAY_BE_ERASED if cannot_tell else None,
             )
             return self._merge(source, transfer.changes(copy.records, since=0))
 

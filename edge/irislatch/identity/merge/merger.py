@@ -111,6 +111,5 @@ class Merger:
                 report.missing_since = read
             elif not report.conflicts:
                 records.marks.note_read(origin)
-        counts = f"{report.added} added, {report.updated} updated, {report.erased} erased"
-        detail = f"from {origin.store}: {counts}, {len(report.conflicts)} conflicts"
+        detail = f"from {origin.store}: {report.counts}, {len(report.conflicts)} conflicts"
         records.audit.record(self.source.event, detail=detail)

@@ -11,7 +11,9 @@ from irislatch.identity.merge.codes import IncomingCodes
 from irislatch.identity.merge.eyes import unconfirmed_eyes
 from irislatch.identity.merge.report import Conflict, MergeReport
 from irislatch.store.absent import Absence
-from irislatch.store.details import Details, earliest, latest, restricted
+from irislatch.store.conflicts import Side
+from irislatch.store.damage import mend_ids
+from irislatch.store.details import Details, id_digest, latest
 from irislatch.store.index import Index
 from irislatch.store.irises import Iris
 from irislatch.store.people import DamagedRecord, Person
@@ -20,9 +22,18 @@ from irislatch.store.retention import purge
 from irislatch.store.transfer import Enrolled
 
 
+class Disagreement(EnrollmentConflict):
+    """A conflict that dropping one side settles."""
+
+    def __init__(self, ours: Side, message: str) -> None:
+        super().__init__(message)
+        self.ours = ours
+
+
 @dataclass(frozen=True)
 class Source:
     is_restore: bool = False
+    is_outdated: bool = False  # a backup by 0.1.0, all of whose changes this store has seen
     why_no_newcomers: str | None = None
     codes: IncomingCodes = field(default_factory=IncomingCodes)
     updated: set[int] = field(default_factory=set)  # the numbers of our people whom it changed
@@ -41,23 +52,29 @@ class PersonMerger:
     report: MergeReport
 
     def take_absence(self, theirs: Absence) -> None:
-        if self.records.removals.has_tombstone(theirs.enrollment):
+        if self.records.absences.is_removed(theirs):
             return
         person = self.records.people.by_enrollment(theirs.enrollment)
         if person is None:
-            self.records.absences.keep(theirs)
+            self._keep(theirs)
             return
         absence = theirs.merged(Absence.of(person.enrollment, person.details))
         if self._stays_purged(absence):
             purge(self.records, person, absence, f"by {self.source.event}")
-            self.report.erased += 1
+            self.report.purged += 1
         else:
             self._amend(person, person.details.with_fields(expiries=absence.expiries))
 
     def take_person(self, theirs: Enrolled) -> None:
-        if self.records.removals.is_removed(theirs.enrollment, theirs.details):
+        subject = theirs.details.subject
+        digest = id_digest(subject)
+        if self.records.removals.is_removed(
+            theirs.enrollment, digest, theirs.details.after_erasures
+        ):
             return
         try:
+            if person := mend_ids(self.records, theirs.enrollment, digest):
+                self._after_mending(person)
             if person := self.records.people.by_enrollment(theirs.enrollment):
                 self._update(person, theirs)
             elif person := self.records.people.mend(theirs.enrollment, theirs.details):
@@ -65,7 +82,16 @@ class PersonMerger:
             else:
                 self._add(theirs)
         except (EnrollmentConflict, DamagedRecord) as conflict:
-            self.report.conflicts.append(Conflict(theirs.details.subject, str(conflict)))
+            self.report.conflicts.append(Conflict(subject, str(conflict)))
+            if isinstance(conflict, Disagreement):
+                self.records.conflicts.note(conflict.ours, theirs.enrollment, subject)
+
+    def _keep(self, absence: Absence) -> None:
+        """Its expiry also holds for whoever has the ID here."""
+        self.records.absences.keep(absence)
+        enrollment = self.records.people.enrollment_with(absence.digest)
+        if enrollment and (namesake := self.records.people.by_enrollment(enrollment)):
+            self._amend(namesake, namesake.details)
 
     def _after_mending(self, person: Person) -> Person:
         """An expiry that came while their record was damaged holds now."""
@@ -80,9 +106,8 @@ class PersonMerger:
 
     def _update(self, person: Person, theirs: Enrolled) -> None:
         """The terms come first, so that no conflict over an eye holds up a revocation."""
-        details = person.details.merged(self._ordered(theirs.details))
-        self._amend(person, details)
-        person = person._replace(details=details)
+        person = self._amend(person, person.details.merged(self._ordered(theirs.details)))
+        details = person.details
         if not self.records.people.is_found_by_id(person):
             self._after_mending(self.records.people.update(person, details))
         self._mend_irises(person, theirs)
@@ -101,46 +126,44 @@ class PersonMerger:
         details = theirs.details.with_fields(expiries=absence.expiries)
         namesake = self.records.people.find(details.subject)
         if self._stays_purged(absence) or (absence.is_purged and namesake):
-            self.records.absences.keep(absence)
+            self._keep(absence)
             return
         try:
             if namesake:
-                self._refuse_second_enrollment(namesake, details)
+                raise Disagreement(
+                    Side(namesake.enrollment),
+                    "each store enrolled this ID separately; run `irislatch drop` on the one to"
+                    " give up",
+                )
             if self.source.why_no_newcomers:
                 raise EnrollmentConflict(self.source.why_no_newcomers)
             new = self._new_irises(None, theirs)
             self._require_no_other_owner(None, details, new)
         except EnrollmentConflict:
-            self.records.absences.keep(absence)
+            self._keep(absence)
             raise
         self.records.absences.forget(theirs.enrollment)
+        details = self.records.absences.restrict(theirs.enrollment, details)
         self._add_irises(self.records.people.add(details, theirs.enrollment), theirs, new)
         self.report.added += 1
 
-    def _refuse_second_enrollment(self, ours: Person, theirs: Details) -> None:
-        """They may be one person, so the earlier expiry holds for both."""
-        expiries = restricted(ours.details.expiries, by=self._ordered(theirs).expiries)
-        if earliest(expiries) != ours.details.expires_at:
-            self._amend(ours, ours.details.with_fields(expiries=expiries))
-        raise EnrollmentConflict(
-            "each store enrolled this ID separately; run `irislatch drop` on the one to give up"
-        )
-
     def _ordered(self, theirs: Details) -> Details:
-        """A backup's changes from before they had an order are older than the store's own."""
-        if not self.source.is_restore:
+        """Changes by 0.1.0 do not say what they replace, so those that are known to be older go."""
+        if not self.source.is_outdated:
             return theirs
         return theirs.with_fields(
             consents=theirs.consents.without_unordered(),
             expiries=theirs.expiries.without_unordered(),
         )
 
-    def _amend(self, person: Person, details: Details) -> None:
+    def _amend(self, person: Person, details: Details) -> Person:
+        details = self.records.absences.restrict(person.enrollment, details)
         if details != person.details:
             self.records.people.update(person, details)
         if change := person.details.describe_change(details):
             self.records.audit.record("amend", person, detail=f"{change}, by {self.source.event}")
             self._count_as_updated(person)
+        return person._replace(details=details)
 
     def _count_as_updated(self, person: Person) -> None:
         if person.number not in self.source.updated:
@@ -188,9 +211,10 @@ class PersonMerger:
         doubted = unconfirmed_eyes(encoders, _by_eye(ours, our_eyes), shared, new)
         their_eyes = {iris.eye for iris in new}
         if doubted and unconfirmed_eyes(encoders, _by_eye(new, their_eyes), shared, ours):
-            raise EnrollmentConflict(
+            raise Disagreement(
+                Side(person.enrollment, doubted[0]),
                 "each store gave this ID a different eye; to give up this store's, run"
-                f" `irislatch drop --eye {doubted[0]}` on it"
+                f" `irislatch drop --eye {doubted[0]}` on it",
             )
 
     def _require_no_other_owner(
@@ -207,9 +231,10 @@ class PersonMerger:
             self.records, encoders, self.index.galleries(self.records), views, person
         )
         if other and not other.details.duplicate_allowed:
-            raise EnrollmentConflict(
+            raise Disagreement(
+                Side(other.enrollment),
                 f"this eye is enrolled here as {other.details.subject!r}; run `irislatch drop` on"
-                " the one to give up"
+                " the one to give up",
             )
 
     def _add_irises(self, person: Person, theirs: Enrolled, new: list[Iris]) -> None:
@@ -217,6 +242,7 @@ class PersonMerger:
         if theirs.last_used:
             self.records.people.mark_used(person, theirs.last_used)
         if new:
+            self.records.conflicts.clear(person.enrollment)
             self.records.audit.record(
                 "enroll", person, "added", f"by {self.source.event}, {len(new)} new"
             )

@@ -13,13 +13,19 @@ class Conflict:
 class MergeReport:
     added: int = 0
     updated: int = 0
-    erased: int = 0  # or purged, or dropped
+    erased: int = 0  # or dropped
     conflicts: list[Conflict] = field(default_factory=list)  # their templates were left out
     missing_since: int | None = None  # the export starts later than this store has read its source
     from_a_copy: bool = False  # two stores that began as copies of one file have been read
+    purged: int = 0
+
+    @property
+    def counts(self) -> str:
+        counts = f"{self.added} added, {self.updated} updated, {self.erased} erased"
+        return f"{counts}, {self.purged} purged" if self.purged else counts
 
     def __str__(self) -> str:
-        lines = [f"{self.added} added, {self.updated} updated, {self.erased} erased"]
+        lines = [self.counts]
         lines += [
             f"Conflict, left out: {each.subject!r}: {each.message}" for each in self.conflicts
         ]

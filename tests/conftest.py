@@ -116,7 +116,7 @@ def send(export, take):
     """send(source, target) passes on what is new, as a sync does."""
 
     def one_way(source, target):
-        since = source.admin.position().read_by(target.admin.position())
+        since = source.admin.read_by(target.admin.position())
         return take(target, export(source, since))
 
     return one_way

@@ -268,7 +268,7 @@ class Site:
     def send(self, source, target):
         position = self.at(target).admin.position()
         admin, file = self.at(source).admin, io.BytesIO()
-        admin.export_changes(file, self.site_key, admin.position().read_by(position))
+        admin.export_changes(file, self.site_key, admin.read_by(position))
         admin = self.at(target).admin
         if self.rng.random() < 0.1:
             with pytest.MonkeyPatch.context() as patch, suppress(ZeroDivisionError):

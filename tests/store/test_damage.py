@@ -1,6 +1,7 @@
 """Damage is contained, named and mended; keys can change; chores hold up nobody."""
 
 import fcntl
+import gc
 import os
 import shutil
 import signal
@@ -284,6 +285,11 @@ def test_decisions_go_on_in_the_middle_of_an_import(three, kiosk, export, take, 
     monkeypatch.setattr(file.time, "sleep", pause)
     assert take(three, data).added == 6
     assert set(seen) >= {4, 5, 6, 7, 8, 9}
+
+
+def test_after_warming_up_a_garbage_collection_skips_the_libraries(three):
+    three.warm_up()
+    assert not any(each is vars(np) for each in gc.get_objects())
 
 
 def test_no_two_programs_commit_or_checkpoint_at_once(three, store):

@@ -20,6 +20,7 @@ from irislatch.core.errors import (
     LockedOut,
     Reason,
 )
+from irislatch.core.memory import stop_collecting_what_is_loaded
 from irislatch.core.subject import Consent, Expiry, Subject, normalize
 from irislatch.datasets.manifest import Sample
 from irislatch.encoding.encoder import Encoder
@@ -196,6 +197,7 @@ class Verifier:
         warm_up()
         self.encoder.best_capture(render_eye(0, Shot.random(0, (320, 240))).image)
         self._index.load()
+        stop_collecting_what_is_loaded()
 
     def _decide(self, subject: str | None, source: ImageSource | LiveSource) -> Decision:
         """Verify the subject, or with None identify."""

@@ -61,9 +61,13 @@ def sync(verifier: Verifier, site_key: Path, kiosks: list[Kiosk]) -> list[SyncRe
     """One kiosk that is down does not hold up the others."""
     admin = verifier.admin
     results = [SyncResult(str(kiosk.url)) for kiosk in kiosks]
+    # Each is asked for once, as a store looks itself over for damage before it answers.
+    ours = admin.position()
+    positions: dict[str, Position] = {}
 
-    def pull(client: httpx.Client, theirs: Position, result: SyncResult) -> None:
-        since = theirs.read_by(admin.position())
+    def pull(client: httpx.Client, result: SyncResult) -> None:
+        theirs = positions[result.url] = _position_of_another(client, admin)
+        since = theirs.read_by(ours)
         with (
             TemporaryFile() as file,
             client.stream("GET", "v1/store/export", params={"since": since}) as answer,
@@ -72,9 +76,9 @@ def sync(verifier: Verifier, site_key: Path, kiosks: list[Kiosk]) -> list[SyncRe
             file.seek(0)
             result.pulled = admin.import_changes(file, site_key)
 
-    def push(client: httpx.Client, theirs: Position, result: SyncResult) -> None:
+    def push(client: httpx.Client, result: SyncResult) -> None:
         with TemporaryFile() as file:
-            admin.export_changes(file, site_key, admin.position().read_by(theirs))
+            admin.export_changes(file, site_key, admin.read_by(positions[result.url]))
             file.seek(0)
             answer = _checked(client.post("v1/store/import", content=file))
         result.pushed = TypeAdapter(MergeReport).validate_json(answer.content)
@@ -82,15 +86,12 @@ def sync(verifier: Verifier, site_key: Path, kiosks: list[Kiosk]) -> list[SyncRe
     for step in (pull, push):
         for kiosk, result in zip(kiosks, results, strict=True):
             if not result.error:
-                _try(step, kiosk, result, admin)
+                _try(step, kiosk, result)
     return results
 
 
 def _try(
-    step: Callable[[httpx.Client, Position, SyncResult], None],
-    kiosk: Kiosk,
-    result: SyncResult,
-    admin: Admin,
+    step: Callable[[httpx.Client, SyncResult], None], kiosk: Kiosk, result: SyncResult
 ) -> None:
     try:
         with httpx.Client(
@@ -100,7 +101,7 @@ def _try(
             timeout=TIMEOUT,
             trust_env=False,
         ) as client:
-            step(client, _position_of_another(client, admin), result)
+            step(client, result)
     except (httpx.HTTPError, IrisError, OSError, ValueError) as error:
         result.error = " ".join(str(error).split()) or type(error).__name__
 

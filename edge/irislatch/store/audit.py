@@ -60,6 +60,12 @@ class Audit:
                 detail=row["detail"],
             )
 
+    def last_number(self) -> int:
+        return self.database.execute("SELECT ifnull(max(number), 0) FROM audit").fetchone()[0]
+
+    def count(self, event: str, after: int) -> int:
+        return table(self.database, "audit").count_where("event = ? AND number > ?", [event, after])
+
     def forget_before(self, moment: float, most: int) -> int:
         """Returns how many went."""
         oldest = "SELECT number FROM audit WHERE trusted_time < ? LIMIT ?"

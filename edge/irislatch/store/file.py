@@ -142,9 +142,9 @@ class Store:
                 follow_clock(records)
                 yield records
                 records.clock.save(database)
-                after = self._records(database, "irislatch")  # the key may have changed
-                purge_expired(after)
-                if records.slots.has_erased or after.slots.has_erased:
+                records.audit.actor = "irislatch"
+                purge_expired(records)  # after a change of key it opens nobody, and so waits
+                if records.slots.has_erased:
                     database.execute("UPDATE store SET scrub_due = 1")
             _try_to_empty_log(database, 0)
 

@@ -27,6 +27,7 @@ LENGTH = struct.Struct("<I")
 PEOPLE_PER_PART = 100
 REMOVALS_PER_PART = 2000
 MAX_PART_BYTES = 256 * 2**20
+MAX_LAST_PART_BYTES = 1000
 Item = TypeVar("Item")
 
 
@@ -108,8 +109,10 @@ def read_parts(file: IO[bytes], key: Key) -> Iterator[Part]:
 
 
 def require_whole(file: IO[bytes], key: Key) -> None:
-    for _ in read_parts(file, key):
-        pass
+    """The seals show that it is, so only a part that may be the last is parsed."""
+    for plain in _unsealed(file, key):
+        if len(plain) <= MAX_LAST_PART_BYTES and Part.model_validate_json(plain).is_last:
+            return
 
 
 def _unsealed(file: IO[bytes], key: Key) -> Iterator[bytes]:

@@ -16,7 +16,7 @@ class RecordAdmin(AdminBase):
         """Purge those whose grace period is over, as every write does. Returns how many."""
         self._store.require_exists()
         with self._store.reading() as records:
-            before = records.people.count()
+            last_entry = records.audit.last_number()
             clock = records.clock
         if trust_clock:
             self._trust_clock()
@@ -28,7 +28,7 @@ class RecordAdmin(AdminBase):
             )
         self.purge_what_is_due()
         with self._store.reading() as records:
-            return max(before - records.people.count(), 0)
+            return records.audit.count("purge", after=last_entry)
 
     def purge_what_is_due(self) -> None:
         """Whatever the clock's state. A single write takes only so many."""

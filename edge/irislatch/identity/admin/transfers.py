@@ -77,6 +77,11 @@ class TransferAdmin(AdminBase):
             position = records.marks.position()
             return position.model_copy(update={"read": []}) if seems_damaged(records) else position
 
+    def read_by(self, other: Position) -> int:
+        """The revision up to which the other store has all our changes."""
+        with self._store.reading() as records:
+            return records.marks.position().read_by(other)
+
     def store_id(self) -> str:
         with self._store.reading() as records:
             return store_row(records.database)["id"]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 
 from irislatch.identity.encoder_cache import EncoderCache
 from irislatch.identity.merge.people import PersonMerger, Source
@@ -29,7 +29,6 @@ class Merger:
     report: MergeReport = field(default_factory=MergeReport)
     # While the store holds only what this merge brought, nobody needs to be searched for.
     alone_at_revision: int | None = 0
-    has_kernels: bool = False
 
     def merge(self, parts: Iterable[Part]) -> MergeReport:
         origin = None
@@ -64,11 +63,8 @@ class Merger:
         if is_alone:
             return
         self.index.load()
-        if people > 1 and not self.has_kernels:  # the gallery may come to need them in mid-write
-            from irislatch.matching.warm_up import warm_up
-
-            warm_up()
-            self.has_kernels = True
+        if people > 1:  # the gallery may come to need them in mid-write
+            _load_kernels()
 
     def _run(self, step: Step, records: Records) -> None:
         if current_revision(records.database) != self.alone_at_revision:
@@ -113,3 +109,10 @@ class Merger:
                 records.marks.note_read(origin)
         detail = f"from {origin.store}: {report.counts}, {len(report.conflicts)} conflicts"
         records.audit.record(self.source.event, detail=detail)
+
+
+@cache
+def _load_kernels() -> None:
+    from irislatch.matching.warm_up import warm_up
+
+    warm_up()

@@ -271,6 +271,7 @@ def test_other_databases_are_refused_untouched(store, eye, statement, cause):
         verifier.enroll("s-1", eye(1))
     sql(store, statement)
     verifier.store.key_file.unlink()
+    store.with_name(f"{store.name}.made").unlink()
     before = store.read_bytes()
     with Verifier(store) as verifier, pytest.raises(IrisError, match=cause):
         verifier.enroll("s-2", eye(2))

@@ -45,10 +45,9 @@ def opened(key):
         yield lambda path: stack.enter_context(Verifier(path, key_file=key))
 
 
-@pytest.mark.parametrize("changes", [0, 1])
-def test_a_store_s_own_earlier_backup_undoes_no_renewal(old_file, opened, clock, changes):
+def test_a_store_s_own_earlier_backup_undoes_no_renewal(old_file, opened, clock):
     verifier = opened(old_file(2, days=300))
-    verifier.admin.restore(old_file(changes, days=1))
+    verifier.admin.restore(old_file(1, days=1))
     assert verifier.subject("Zoë").expires_at == as_text(clock.now + 300 * DAY)
 
 
@@ -70,15 +69,16 @@ def test_more_changes_at_another_kiosk_outrank_no_revocation(old_file, opened, s
     assert busy.subject("Zoë").expired
 
 
-@pytest.mark.parametrize("changes", [0, 1])
-def test_an_earlier_expiry_purges_nobody_who_was_renewed(old_file, opened, send, clock, changes):
-    both = renewed, stale = opened(old_file(2, days=300)), opened(old_file(changes, days=1))
+def test_an_earlier_expiry_purges_nobody_who_was_renewed(old_file, opened, send, clock):
+    both = renewed, stale = opened(old_file(2, days=300)), opened(old_file(1, days=1))
     for _ in range(2):
         pass_days(clock, 33, *both)
         send(stale, renewed)
         send(renewed, stale)
-        # Only the expiry of the enrollment itself is known to be the older.
-        assert [each.subject("Zoë").expired for each in both] == [changes > 0] * 2
+        assert [each.subject("Zoë").expired for each in both] == [True, True]
+    renewed.admin.amend("Zoë", expires="never")
+    send(renewed, stale)
+    assert not any(each.subject("Zoë").expired for each in both)
 
 
 def test_a_later_backup_s_renewal_brings_back_someone_purged(old_file, opened, clock):

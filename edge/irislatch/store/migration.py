@@ -36,24 +36,16 @@ class OldDetails(BaseModel):
     consent: Consent | None
     expires_at: float | None
     duplicate_allowed: bool
-    version: int  # how often they were changed
 
     def upgraded(self) -> Details:
-        """A value's ID comes from the value, so that kiosks that agreed still do.
-
-        Kiosks counted changes apart, so a count proves only that the enrollment's own came first.
-        """
+        """A value's ID comes from the value, so that kiosks that agreed still do."""
         consents = {_change_id(self.consent): self.consent} if self.consent else {}
-        first = _change_id((self.subject, self.enrolled_at))
-        expiries = Expiries(standing={first: self.expires_at})
-        if self.version:
-            changed = {_change_id(self.expires_at): self.expires_at}
-            expiries = Expiries(standing=changed, replaced=frozenset([first]))
+        expiries = {_change_id(self.expires_at): self.expires_at}
         return Details(
             subject=self.subject,
             enrolled_at=self.enrolled_at,
             consents=Consents(standing=consents),
-            expiries=expiries,
+            expiries=Expiries(standing=expiries),
             duplicate_allowed=self.duplicate_allowed,
         )
 

@@ -77,10 +77,11 @@ class Attempt(LiveSource):
     def _follow(self, frames: Iterable[TrackedFrame], taker: FrameChoice | FrameCollection) -> None:
         first_taken = math.inf
         for tracked in frames:
+            assert tracked.visit
             self.seen_at = tracked.frame.taken
             first_taken = min(first_taken, self.seen_at)
             taker.take(tracked)
             if taker.is_done():
                 return
-            is_late = self.seen_at > first_taken + UNASKED_SECONDS
-            self.asks_for_blink = is_late and taker.needs_sign_of_life()
+            tracked.visit.owes_sign_of_life = owes = taker.needs_sign_of_life()
+            self.asks_for_blink = owes and self.seen_at > first_taken + UNASKED_SECONDS

@@ -57,7 +57,7 @@ class FrameCollection:
         for frames in self._sides.values():
             # Most, as the eye that is stored is the one that most frames show.
             living = sum(map(self._signs.came_from, frames.good))
-            frames.is_alive |= living > SEEN_FRAMES / 2
+            frames.is_alive = living > SEEN_FRAMES / 2
 
     def is_done(self) -> bool:
         sides = self._sides.values()

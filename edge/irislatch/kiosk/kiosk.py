@@ -122,6 +122,7 @@ class Kiosk:
                 yield visit_frames
             finally:
                 self._running = None
+                first.visit.owes_sign_of_life = False
                 first.visit.state = VisitState.ANSWERED if visit_frames.is_answered else before
                 if self._camera and before is VisitState.NEW and visit_frames.is_answered:
                     threading.Thread(target=self._follow, args=[first.visit], daemon=True).start()

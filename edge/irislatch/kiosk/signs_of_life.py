@@ -24,15 +24,14 @@ from irislatch.vision.pupil_change import PupilGauge
 from irislatch.vision.pyramid import Pyramid
 from irislatch.vision.thumbnail import Thumbnail
 
-# In iris radii. Each is twice the most that a picture gave, however it was moved, bent or lit.
+# In iris radii. Pictures that were moved, bent and relit gave at most 0.003 and 0.15.
 PUPIL_SIGN = 0.0055
-LID_SIGN = 0.19
+LID_SIGN = 0.24
 
 SAME_EYE_FMR = 1e-5
-MOST_COVERED = 0.03  # share of the iris; a card that slides over a picture moves like a lid
+MOST_COVERED = 0.12  # share of the iris; a card that slides over a picture moves like a lid
 KEPT_LOOKS = 90
 KEPT_SIGNS = 8
-SIGN_SPACING = 0.1  # seconds; checking a sign costs as much as two decisions
 KEPT_AROUND = 2  # iris radii
 
 
@@ -104,22 +103,21 @@ class SignsOfLife:
             lambda: [Movement(PupilGauge, PUPIL_SIGN), Movement(LidGauge, LID_SIGN)]
         )
         self._signs = deque[tuple[Look, Look]](maxlen=KEPT_SIGNS)
-        self._next_sign: dict[Eye, float] = {}
+        self._living: set[Probe] = set()
 
     def watch(self, tracked: TrackedFrame) -> None:
         if not self._encoder.liveness:
             return
-        taken = tracked.frame.taken
         for eye, sighting, _ in tracked.found:
             thumbnail = Thumbnail.of(tracked.pyramid, sighting)
             look = Look(self._encoder, tracked.frame.pixels, sighting.boundaries)
             for movement in self._movements[eye]:
-                earlier = movement.moved_since(thumbnail, look)
-                if earlier and taken >= self._next_sign.get(eye, taken):
+                if earlier := movement.moved_since(thumbnail, look):
                     self._signs.append((earlier, look))
-                    self._next_sign[eye] = taken + SIGN_SPACING
 
     def came_from(self, probe: Probe) -> bool:
-        if not self._encoder.liveness:
+        if not self._encoder.liveness or probe in self._living:
             return True
-        return any(first.shows(probe) and last.shows(probe) for first, last in self._signs)
+        if any(first.shows(probe) and last.shows(probe) for first, last in self._signs):
+            self._living.add(probe)
+        return probe in self._living

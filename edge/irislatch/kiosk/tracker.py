@@ -15,6 +15,7 @@ from irislatch.vision.quality import TO_ENCODE_A_FRAME, estimate
 from irislatch.vision.sides import FoundEye
 
 GONE_SECONDS = 0.8  # longer than any blink
+SHUT_SECONDS = 2.5  # and than one that is made on purpose
 
 
 class VisitState(Enum):
@@ -29,6 +30,10 @@ class Visit:
 
     last_seen: float
     state: VisitState = VisitState.NEW
+    owes_sign_of_life: bool = False
+
+    def has_ended_by(self, moment: float) -> bool:
+        return moment - self.last_seen > (SHUT_SECONDS if self.owes_sign_of_life else GONE_SECONDS)
 
 
 class TrackedFrame(NamedTuple):
@@ -65,7 +70,7 @@ class EyeTracker:
         found = encoder.find(pyramid, near, self._expected_eyes)
 
         visit = before.visit if before else None
-        if visit and frame.taken - visit.last_seen > GONE_SECONDS:
+        if visit and visit.has_ended_by(frame.taken):
             visit = None
         if not found:
             return TrackedFrame(frame, pyramid, visit, [], "no_eye")

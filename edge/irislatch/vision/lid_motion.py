@@ -5,17 +5,15 @@ gaze shifts, both lids seem to slide the other way.
 """
 
 from statistics import median
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from irislatch.vision.thumbnail import MIDDLE, RADIUS, Thumbnail
 
-LID_REACH = 12  # pixels; a lid is looked for this far from where it was
-PUPIL_REACH = 4
+NEAR, FAR = 4, 12  # pixels
 ALIKE = 0.6  # correlation
-
-Window = tuple[slice, slice]
 
 
 class LidGauge:
@@ -24,10 +22,14 @@ class LidGauge:
     def __init__(self, first: Thumbnail) -> None:
         top, bottom = first.upper_lid, first.lower_lid
         reach = first.pupil_radius + 0.15
-        self._edges = _edges(first)
-        self._upper_lid = _window(top - 0.35, top + 0.15, 0.8)
-        self._lower_lid = _window(bottom - 0.15, bottom + 0.35, 0.8)
-        self._pupil = _window(max(top + 0.3, -reach), max(top + 0.8, reach), reach)
+        edges = _edges(first)
+        self._pupil = _Patch.of(edges, max(top + 0.3, -reach), max(top + 0.8, reach), reach)
+        self._upper_lid = _Patch.of(edges, top - 0.35, top + 0.15, 0.8)
+        upright = _upright(edges)
+        self._lashes = (
+            _Patch.of(upright, top - 0.45, top - 0.1, 1.2),
+            _Patch.of(upright, bottom + 0.1, bottom + 0.45, 1.2),
+        )
 
     def measure(self, later: Thumbnail) -> np.ndarray | None:
         """In iris radii, how far the upper lid went down, and both lids to the right.
@@ -35,26 +37,40 @@ class LidGauge:
         None if the upper lid or the pupil cannot be found again.
         """
         edges = _edges(later)
-        pupil = self._shift(self._pupil, edges, PUPIL_REACH)
-        upper = self._shift(self._upper_lid, edges, LID_REACH)
-        if pupil is None or upper is None:
+        pupil = self._pupil.shift_in(edges, NEAR, NEAR)
+        lid = self._upper_lid.shift_in(edges, FAR, FAR)
+        if pupil is None or lid is None:
             return None
-        lower = self._shift(self._lower_lid, edges, LID_REACH)
+        upright = _upright(edges)
+        lashes = (each.shift_in(upright, FAR, NEAR) for each in self._lashes)
         # A picture that turns moves its lids in opposite ways, so only what they share counts.
-        sideways = [0, (upper - pupil).real, 0 if lower is None else (lower - pupil).real]
-        return np.array([(upper - pupil).imag, median(sideways)])
+        sideways = median([0, *(0 if each is None else (each - pupil).real for each in lashes)])
+        return np.array([(lid - pupil).imag, sideways])
 
-    def _shift(self, window: Window, edges: np.ndarray, reach: int) -> complex | None:
-        rows, columns = window
-        top, left = max(rows.start - reach, 0), max(columns.start - reach, 0)
-        around = edges[top : rows.stop + reach, left : columns.stop + reach]
-        likeness = cv2.matchTemplate(around, self._edges[window], cv2.TM_CCOEFF_NORMED)
-        _, best, _, _ = cv2.minMaxLoc(likeness)
-        if best < ALIKE:
+
+class _Patch(NamedTuple):
+    pixels: np.ndarray
+    top: int
+    left: int
+
+    @classmethod
+    def of(cls, edges: np.ndarray, top: float, bottom: float, half_width: float) -> "_Patch":
+        first_row, last_row, left, right = (
+            MIDDLE + round(each * RADIUS) for each in (top, bottom, -half_width, half_width)
+        )
+        return cls(edges[first_row : last_row + 1, left : right + 1], first_row, left)
+
+    def shift_in(self, edges: np.ndarray, sideways: int, upright: int) -> complex | None:
+        """In iris radii. It is looked for within so many pixels of where it was."""
+        height, width = self.pixels.shape
+        top, left = max(self.top - upright, 0), max(self.left - sideways, 0)
+        around = edges[top : self.top + height + upright, left : self.left + width + sideways]
+        likeness = cv2.matchTemplate(around, self.pixels, cv2.TM_CCOEFF_NORMED)
+        if (best := likeness.max()) < ALIKE:
             return None
         # A lid is a line, which fits nearly as well anywhere along itself. So take the least move.
-        ys, xs = np.nonzero(likeness >= best - 0.05)
-        moves = (left + xs - columns.start) + 1j * (top + ys - rows.start)
+        rows, columns = np.nonzero(likeness >= best - 0.05)
+        moves = (left + columns - self.left) + 1j * (top + rows - self.top)
         return complex(moves[np.abs(moves).argmin()]) / RADIUS
 
 
@@ -64,8 +80,6 @@ def _edges(thumbnail: Thumbnail) -> np.ndarray:
     return detail.clip(-0.2, 0.2)  # or a glint, which stays with the lamp, would outweigh a lid
 
 
-def _window(top: float, bottom: float, half_width: float) -> Window:
-    def span(start: float, end: float) -> slice:
-        return slice(MIDDLE + round(start * RADIUS), MIDDLE + round(end * RADIUS) + 1)
-
-    return span(top, bottom), span(-half_width, half_width)
+def _upright(edges: np.ndarray) -> np.ndarray:
+    """Only these edges show a move to the side."""
+    return cv2.Sobel(edges, cv2.CV_32F, 1, 0)

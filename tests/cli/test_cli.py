@@ -93,7 +93,8 @@ def test_ids_are_printed_as_they_are(cli, eye):
 
 def test_demo(cli, tmp_path):
     attempts = json.loads(cli("demo", "--json").out)["attempts"]
-    assert [each["outcome"] for each in attempts] == ["match", "no_match", "retry", "match"]
+    answers = [each["reason"] or each["outcome"] for each in attempts]
+    assert answers == ["match", "no_match", "not_live", "no_eye", "match"]
     pictures = sorted((tmp_path / "irislatch-demo").glob("stage-*.png"))
     assert len(pictures) == 6
     for path in pictures:

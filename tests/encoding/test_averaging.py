@@ -24,6 +24,13 @@ HELD = 5  # frames of a film, which is as long as the camera waits between two l
 
 
 @pytest.fixture
+def verifier(store):
+    """These films are a few stills."""
+    with Verifier(store, liveness=False) as verifier:
+        yield verifier
+
+
+@pytest.fixture
 def grainy(eye):
     """Three noisy frames of one eye, each with its own tilt."""
     return [eye(1, seed=seed, tilt=tilt, noise=6) for seed, tilt in enumerate((0, 9, -9), 1)]
@@ -104,7 +111,7 @@ def test_an_attempt_passes_by_an_average_in_any_code_of_the_store(
 ):
     with Verifier(store, bundle=bundle) as verifier:
         verifier.enroll("s-1", eye(1))
-    with Verifier(store) as verifier:
+    with Verifier(store, liveness=False) as verifier:
         picture, rng = read_gray(eye(1)), np.random.default_rng(0)
         frames = [rng.normal(picture, 6).clip(0, 255).astype(np.uint8) for _ in range(2)]
         limit = min(verifier.verify("s-1", each).distance for each in frames) * 0.95

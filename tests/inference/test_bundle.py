@@ -25,14 +25,14 @@ def ship_only(guard, folder, monkeypatch):
 def test_only_the_guard_of_the_default_bundle_is_read(unguarded, precision, tmp_path, monkeypatch):
     expected = Bundle.load("default").graph(GUARD, precision)
     ship_only(graph_name(GUARD, precision), tmp_path, monkeypatch)
-    assert unguarded.graphs_to_run(precision)[GUARD] == expected
+    assert unguarded.graph_to_run(GUARD, precision) == expected
 
 
 def test_a_damaged_or_missing_default_guard_is_refused(unguarded, tmp_path, monkeypatch):
     ship_only(GUARD, tmp_path, monkeypatch)
     (tmp_path / GUARD).write_bytes(b"not the guard")
     with pytest.raises(IrisError, match=f"{GUARD} is damaged"):
-        unguarded.graphs_to_run("fp32")
+        unguarded.graph_to_run(GUARD, "fp32")
     (tmp_path / GUARD).unlink()
     with pytest.raises(IrisError, match=f"{GUARD}: No such file"):
-        unguarded.graphs_to_run("fp32")
+        unguarded.graph_to_run(GUARD, "fp32")

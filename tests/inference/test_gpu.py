@@ -105,14 +105,14 @@ def test_engines_are_cached_and_rebuilt_when_damaged_or_stale(stand_in, cli):
         assert "TensorRT" in json.loads(cli("build-engine", "--json").out)["backend"]
         return len(stand_in.trt._builds)
 
-    assert [builds(), builds()] == [4, 0]
+    assert [builds(), builds()] == [5, 0]
     engine = next(cache_folder().iterdir())
     engine.write_bytes(engine.read_bytes()[:-1])
     assert [builds(), builds()] == [1, 0]
     stand_in.trt.__version__ = "11.4.0"
-    assert builds() == 4
+    assert builds() == 5
     stand_in.cuda.Device.name = lambda _: "Another GPU"
-    assert builds() == 4
+    assert builds() == 5
 
 
 @pytest.mark.parametrize("spoil", [lambda out: out * np.nan, lambda out: out * 0.9, np.zeros_like])

@@ -2,6 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
+from helpers.cameras import living, write_film
 from helpers.image_files import LEFT, record_2011
 from irislatch import CaptureRejected
 from irislatch.camera.sources import Frame
@@ -221,9 +222,7 @@ def test_bulk_enrollment_leaves_out_the_other_eye(verifier, tmp_path):
 def test_a_two_eye_camera_does_not_go_by_the_half_of_the_frame(verifier, tmp_path, aside):
     image = picture(1, 11.6, 8.7, offset=(aside, 0))
     assert list(EyeTracker(2).track(Frame(image, 0), verifier.encoder).eyes) == ["unknown"]
-    (film := tmp_path / "film").mkdir()
-    for number in range(25):
-        cv2.imwrite(str(film / f"{number}.bmp"), image)
+    film = write_film(tmp_path, *living(image) * 4)
     with Kiosk(verifier, Settings(camera=str(film), camera_eyes=2)) as kiosk:
         for side in ("left", "right"):
             with pytest.raises(CaptureRejected, match=UNCLEAR):

@@ -29,15 +29,16 @@ class FrameChoice:
         self._far_frames = 0
         self._next_look = -math.inf
         self._is_match = False
-        self._is_settled = False  # no more frames will be compared
+        self._is_settled = False  # as a match or not; it may still need a sign
 
     @property
     def has_answer(self) -> bool:
         return bool(self._compared) or self._is_attack
 
     def take(self, tracked: TrackedFrame) -> None:
-        self._signs.watch(tracked)
-        if not self._is_settled and tracked.frame.taken >= self._next_look:
+        # If the gaze has moved on, a sign may no longer be of the chosen frame, but of this one.
+        is_other_sign = self._signs.watch(tracked) and not self._living_eyes()
+        if (is_other_sign or not self._is_settled) and tracked.frame.taken >= self._next_look:
             self._compare(tracked)
 
     def is_done(self) -> bool:
@@ -75,7 +76,7 @@ class FrameChoice:
             self._is_settled = True
             return
         averaged = [with_earlier(probe, self._compared) for probe in eyes.eyes]
-        if _best_score(averaged) > _best_score(self._best):
+        if not self._is_settled and _best_score(averaged) > _best_score(self._best):
             self._best = averaged
         if not eyes.usable:
             if attacks := [probe for probe in eyes.eyes if probe.capture.attack]:
@@ -88,9 +89,10 @@ class FrameChoice:
         if decision.outcome == "match":
             self._best = averaged
             self._is_match = self._is_settled = True
+            self._next_look = tracked.frame.taken + SPACING
         elif decision.outcome == "no_match" and decision.margin > SURE_MARGIN:
             self._far_frames += 1
-            self._is_settled = self._far_frames == SURE_FRAMES
+            self._is_settled |= self._far_frames == SURE_FRAMES
         else:
             self._next_look = tracked.frame.taken + SPACING
 

@@ -8,7 +8,7 @@ matches both frames.
 from collections import defaultdict, deque
 from collections.abc import Callable
 from functools import cached_property
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -20,18 +20,26 @@ from irislatch.identity.probe import Probe
 from irislatch.kiosk.tracker import TrackedFrame
 from irislatch.matching.pair import compare
 from irislatch.vision.lid_motion import LidGauge
+from irislatch.vision.locate import Sighting
 from irislatch.vision.pupil_change import PupilGauge
 from irislatch.vision.pyramid import Pyramid
 from irislatch.vision.thumbnail import Thumbnail
 
-# In iris radii. Pictures that were moved, bent and relit gave at most 0.003 and 0.15.
-PUPIL_SIGN = 0.0055
-LID_SIGN = 0.24
+
+class Sign(NamedTuple):
+    """The least change, in iris radii: in all, and without its largest step between two frames."""
+
+    whole: tuple[float, ...]  # one for each thing that a gauge reads
+    gradual: tuple[float, ...]
+
+
+# Each is about one and a half times the most that a moved, bent or relit picture gave.
+PUPIL_SIGN = Sign(whole=(0.0045,), gradual=(0.0045,))
+LID_SIGN = Sign(whole=(0.26, 0.37), gradual=(0.09, 0.17))  # down, and sideways
 
 SAME_EYE_FMR = 1e-5
-MOST_COVERED = 0.12  # share of the iris; a card that slides over a picture moves like a lid
 KEPT_LOOKS = 90
-KEPT_SIGNS = 8
+KEPT_SIGNS = 16
 KEPT_AROUND = 2  # iris radii
 
 
@@ -42,10 +50,12 @@ class Gauge(Protocol):
 class Look:
     """One eye in one frame. It is encoded only if a sign comes to rest on it."""
 
-    def __init__(self, encoder: Encoder, pixels: np.ndarray, boundaries: Boundaries) -> None:
+    def __init__(self, encoder: Encoder, frame: Pyramid, sighting: Sighting) -> None:
+        boundaries = sighting.boundaries
         rows, columns = boundaries.iris.window(KEPT_AROUND, KEPT_AROUND)
+        self.thumbnail = Thumbnail.of(frame, sighting)
         self._encoder = encoder
-        self._pixels = pixels[rows, columns].copy()
+        self._pixels = frame.image[rows, columns].copy()
         self._boundaries = Boundaries(
             *(each._replace(x=each.x - columns.start, y=each.y - rows.start) for each in boundaries)
         )
@@ -53,9 +63,7 @@ class Look:
     @cached_property
     def _template(self) -> Template | None:
         capture = self._encoder.capture(Pyramid(self._pixels), self._boundaries)
-        if capture.flaw() or capture.stages.interference.covered > MOST_COVERED:
-            return None
-        return capture.stages.template
+        return None if capture.flaw() else capture.stages.template
 
     def shows(self, probe: Probe) -> bool:
         if self._template is None:
@@ -65,33 +73,46 @@ class Look:
 
 
 class Movement:
-    """One gauge's readings of one eye. They start anew whenever the gauge loses the eye."""
+    """One gauge's readings of one eye. They start anew when the gauge loses the eye."""
 
-    def __init__(self, new_gauge: Callable[[Thumbnail], Gauge], least: float) -> None:
+    def __init__(self, new_gauge: Callable[[Thumbnail], Gauge], least: Sign) -> None:
         self._new_gauge = new_gauge
         self._least = least
         self._gauge: Gauge | None = None
         self._readings = deque[np.ndarray](maxlen=KEPT_LOOKS)
         self._looks = deque[Look](maxlen=KEPT_LOOKS)
 
-    def moved_since(self, thumbnail: Thumbnail, look: Look) -> Look | None:
-        """The latest earlier look from which the eye has plainly and gradually moved."""
-        reading = self._gauge.measure(thumbnail) if self._gauge else None
+    def signs_up_to(self, look: Look) -> list[tuple[Look, Look]]:
+        """If the eye has moved gradually, the first and the last part of the move that is plain.
+
+        Both are given, as one end of a blink shows too little of the iris to tell whose it is.
+        """
+        reading = self._gauge.measure(look.thumbnail) if self._gauge else None
         if reading is None:
-            self._gauge = self._new_gauge(thumbnail)
+            self._gauge = self._new_gauge(look.thumbnail)
             self._readings.clear()
             self._looks.clear()
             self._looks.append(look)
-            return None
+            return []
         if not self._readings:
             self._readings.append(np.zeros_like(reading))
         self._readings.append(reading)
         self._looks.append(look)
         newest_first = np.array(self._readings)[::-1]
         largest_jump = np.maximum.accumulate(np.abs(np.diff(newest_first, axis=0)))
-        gradual = np.abs(newest_first[1:] - reading) - largest_jump
-        ages = np.flatnonzero((gradual > self._least).any(axis=1))
-        return self._looks[-2 - int(ages[0])] if len(ages) else None
+        whole = np.abs(newest_first[1:] - reading)
+        is_sign = (whole > self._least.whole) & (whole - largest_jump > self._least.gradual)
+        ages = np.flatnonzero(is_sign.any(axis=1))
+        if not len(ages):
+            return []
+        first = len(self._looks) - 2 - int(ages[0])
+        return [self._plain_part(first, 1), self._plain_part(len(self._looks) - 1, -1)]
+
+    def _plain_part(self, start: int, step: int) -> tuple[Look, Look]:
+        end = start
+        while (np.abs(self._readings[end] - self._readings[start]) <= self._least.whole).all():
+            end += step
+        return self._looks[start], self._looks[end]
 
 
 class SignsOfLife:
@@ -105,15 +126,17 @@ class SignsOfLife:
         self._signs = deque[tuple[Look, Look]](maxlen=KEPT_SIGNS)
         self._living: set[Probe] = set()
 
-    def watch(self, tracked: TrackedFrame) -> None:
+    def watch(self, tracked: TrackedFrame) -> bool:
+        """Returns whether this frame completes a sign."""
         if not self._encoder.liveness:
-            return
+            return False
+        signs = []
         for eye, sighting, _ in tracked.found:
-            thumbnail = Thumbnail.of(tracked.pyramid, sighting)
-            look = Look(self._encoder, tracked.frame.pixels, sighting.boundaries)
+            look = Look(self._encoder, tracked.pyramid, sighting)
             for movement in self._movements[eye]:
-                if earlier := movement.moved_since(thumbnail, look):
-                    self._signs.append((earlier, look))
+                signs += movement.signs_up_to(look)
+        self._signs += signs
+        return bool(signs)
 
     def came_from(self, probe: Probe) -> bool:
         if not self._encoder.liveness or probe in self._living:

@@ -12,8 +12,9 @@ import numpy as np
 
 from irislatch.vision.thumbnail import MIDDLE, RADIUS, Thumbnail
 
-NEAR, FAR = 4, 12  # pixels
+IN_PLACE, NEAR, FAR = 2, 4, 12  # pixels
 ALIKE = 0.6  # correlation
+LEAST_SKIN_DETAIL = 0.014  # nineteen in twenty lids have more, and a blank card has less
 
 
 class LidGauge:
@@ -25,6 +26,8 @@ class LidGauge:
         edges = _edges(first)
         self._pupil = _Patch.of(edges, max(top + 0.3, -reach), max(top + 0.8, reach), reach)
         self._upper_lid = _Patch.of(edges, top - 0.35, top + 0.15, 0.8)
+        self._lid_height = top
+        self._has_skin = _has_skin(first)
         upright = _upright(edges)
         self._lashes = (
             _Patch.of(upright, top - 0.45, top - 0.1, 1.2),
@@ -34,18 +37,23 @@ class LidGauge:
     def measure(self, later: Thumbnail) -> np.ndarray | None:
         """In iris radii, how far the upper lid went down, and both lids to the right.
 
-        None if the upper lid or the pupil cannot be found again.
+        None if the pupil cannot be found again, or something blank lies over the eye.
         """
+        if not (self._has_skin and _has_skin(later)):
+            return None
         edges = _edges(later)
         pupil = self._pupil.shift_in(edges, NEAR, NEAR)
-        lid = self._upper_lid.shift_in(edges, FAR, FAR)
-        if pupil is None or lid is None:
+        if pupil is None:
             return None
+        down = later.upper_lid - self._lid_height - pupil.imag
+        # The locator may take lashes or a shadow for the lid, so the lid must have left its place.
+        if self._upper_lid.shift_in(edges, NEAR, IN_PLACE) is not None:
+            down = np.clip(down, -1 / RADIUS, 1 / RADIUS)
         upright = _upright(edges)
         lashes = (each.shift_in(upright, FAR, NEAR) for each in self._lashes)
         # A picture that turns moves its lids in opposite ways, so only what they share counts.
         sideways = median([0, *(0 if each is None else (each - pupil).real for each in lashes)])
-        return np.array([(lid - pupil).imag, sideways])
+        return np.array([down, sideways])
 
 
 class _Patch(NamedTuple):
@@ -72,6 +80,13 @@ class _Patch(NamedTuple):
         rows, columns = np.nonzero(likeness >= best - 0.05)
         moves = (left + columns - self.left) + 1j * (top + rows - self.top)
         return complex(moves[np.abs(moves).argmin()]) / RADIUS
+
+
+def _has_skin(thumbnail: Thumbnail) -> bool:
+    """Above the upper lid. A card that slides over a picture moves as a lid does."""
+    detail = np.abs(cv2.Laplacian(cv2.log(thumbnail.gray + 20), cv2.CV_32F, ksize=3))
+    lid = _Patch.of(detail, thumbnail.upper_lid - 0.8, thumbnail.upper_lid - 0.3, 0.8)
+    return float(np.median(lid.pixels)) > LEAST_SKIN_DETAIL
 
 
 def _edges(thumbnail: Thumbnail) -> np.ndarray:

@@ -5,44 +5,52 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from irislatch.core.boundaries import Boundaries
+from irislatch.core.boundaries import Boundaries, Ellipse
 from irislatch.core.errors import Reason
 from irislatch.vision.pyramid import Pyramid
 from irislatch.vision.unwrap import strip_points
 
-# The logits past which AttackNet is believed.
-SURE_OF_LENS = 3.0
-SURE_OF_BLEND = 3.0
-# Paper is neither as black as a pupil nor as bright as a glint. But a live eye may be as pale
-# behind glasses, so paleness only lowers the logit that it takes.
-PALENESS = 0.25, 0.38
-SURE_OF_PICTURE = 3.0, -2.0
+# The logits past which AttackNet is believed: just above the most that live eyes gave.
+SURE_OF_PICTURE = 2.0
+SURE_OF_LENS = 3.7
+SURE_OF_BLEND = 2.0
+# Paper is neither as black as a pupil nor as bright as a glint. A live eye may be as pale behind
+# glasses, so these only lower the logit that it takes to be a picture.
+PALENESS = 0.34, 0.4
+DULLNESS = 0.1, 0.25
+SURE_OF_PALE_PICTURE = -3.5, -6.0  # with bright glints, and with dull ones
 
 
 class AttackScores(NamedTuple):
     picture: float  # the logit of a print or a screen
     lens: float  # of a patterned lens, or of any pattern that keeps to the iris
     blend: float  # of two eyes in one picture
-    paleness: float  # the pupil's gray over the brightest gray near it
+    paleness: float  # the pupil's gray over the brightest glint's
+    dullness: float  # how far that glint falls short of the brightest gray around the eye
 
     @classmethod
     def of(cls, logits: np.ndarray, frame: Pyramid, boundaries: Boundaries) -> "AttackScores":
         picture, lens, blend = logits.ravel().tolist()
-        return cls(picture, lens, blend, _paleness(frame, boundaries))
+        black = _pupil_gray(frame, boundaries.pupil)
+        glint, white = (_brightest(frame, boundaries.iris, reach) for reach in (0.9, 2))
+        paleness = black / max(glint, 1)
+        return cls(picture, lens, blend, paleness, (white - glint) / max(white - black, 1))
 
     @property
     def refusal(self) -> Reason | None:
         """Written so that a NaN refuses."""
-        most_picture = np.interp(self.paleness, PALENESS, SURE_OF_PICTURE)
+        if_pale = np.interp(self.dullness, DULLNESS, SURE_OF_PALE_PICTURE)
+        most_picture = np.interp(self.paleness, PALENESS, (SURE_OF_PICTURE, if_pale))
         if not (self.picture <= most_picture and self.blend <= SURE_OF_BLEND):
             return "not_live"
         return None if self.lens <= SURE_OF_LENS else "patterned_lens"
 
 
-def _paleness(frame: Pyramid, boundaries: Boundaries) -> float:
-    pupil, iris = boundaries
+def _pupil_gray(frame: Pyramid, pupil: Ellipse) -> float:
     inside = Boundaries(pupil._replace(radius=0), pupil._replace(radius=0.8 * pupil.radius))
     grays = np.sort(frame.sample(*strip_points(inside, (6, 24)), spacing=1), axis=None)
-    black = grays[len(grays) // 4]  # glints may cover most of it
-    _, brightest, _, _ = cv2.minMaxLoc(frame.image[iris.window(1.2, 1.2)])
-    return float(black) / max(brightest, 1)
+    return float(grays[len(grays) // 4])  # glints may cover most of it
+
+
+def _brightest(frame: Pyramid, iris: Ellipse, radii: float) -> float:
+    return cv2.minMaxLoc(frame.image[iris.window(radii, radii)])[1]

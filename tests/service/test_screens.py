@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from helpers.serving import door, running
+from irislatch.vision.images import read_gray
 
 CHROMIUM = (
     shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
@@ -108,6 +109,17 @@ def test_walking_up_is_enough_and_nothing_of_it_stays(page, service, webcam, eye
     webcam.show(eye(2))
     says(page, "Not recognized")
     shoot(page, "no-match")
+
+
+def test_a_picture_is_asked_to_blink_and_then_refused(page, service, webcam, eye):
+    service.verifier.enroll("s-1", eye(1))
+    page.goto(f"{service.url}/kiosk#key={service.keys['kiosk']}")
+    webcam.play([read_gray(eye(1, 1))])
+    says(page, "Please blink")
+    expect(page.locator("#kiosk")).to_have_css("background-color", "rgb(255, 255, 255)")
+    shoot(page, "blink")
+    says(page, "look into the camera yourself")
+    assert service.verifier.admin.audit()[0].detail == "not_live"
 
 
 def test_by_id_with_touch_in_portrait_and_with_a_keyboard(page, store, webcam, eye):

@@ -83,6 +83,7 @@ RECIPES = {
         mask_net=Schedule(1200, 24, 3e-3),
         feat_net=Schedule(3200, 24, 3e-3),
         guard=Schedule(3000, 32, 2e-3, "muon"),
+        attack_net=Schedule(3000, 32, 2e-3, "muon"),
     ),
     # For checking a manifest and an installation. Its weights are not fit for use.
     "quick": Recipe(

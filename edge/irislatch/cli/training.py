@@ -34,7 +34,7 @@ def train(
     workers: Annotated[int, typer.Option(min=0, help="Processes that prepare batches.")] = 1,
     as_json: AsJson = False,
 ) -> None:
-    """Train the locator, MaskNet, FeatNet and the guard, or fine-tune a bundle."""
+    """Train a bundle's networks, or fine-tune them."""
     require_extra("train", "torch", "onnx")
     from irislatch_trainer.recipes import RECIPES
     from irislatch_trainer.train import train as run_training

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from irislatch.core.errors import CaptureRejected, Eye, IrisError
+from irislatch.core.errors import CaptureRejected, Eye, IrisError, Reason
 from irislatch.core.parallel import on_all_cores
 from irislatch.datasets.manifest import Sample
 from irislatch.encoding.encoder import Encoder
@@ -26,6 +26,7 @@ class Failure:
     eye: Eye
     image: str | None  # None if it concerns the eye as a whole
     message: str
+    reason: Reason | None = None  # if the image was refused as a capture is
 
     def __str__(self) -> str:
         where = f" ({self.image})" if self.image else ""
@@ -96,10 +97,11 @@ def _prepare(encoder: Encoder, images: list[Sample]) -> _Prepared:
             if probe.capture.is_side_unclear:
                 raise CaptureRejected("side_unclear")
             if flaw := probe.capture.flaw(to_enroll=True):
-                raise IrisError(f"too poor to enroll: {flaw}")
+                raise CaptureRejected(flaw)
             probes.append(probe)
         except IrisError as error:
-            failures.append(Failure(subject, eye, str(sample.path), str(error)))
+            reason = error.reason if isinstance(error, CaptureRejected) else None
+            failures.append(Failure(subject, eye, str(sample.path), str(error), reason))
 
     agreed = majority(group_by_eye(encoder, probes))
     stray = "it does not match the other images of this eye"

@@ -169,7 +169,10 @@ class Verifier:
         """Enroll a manifest's or a folder's samples, and yield a result for each eye."""
         # A repeat must not undo a later amendment or erasure.
         options = EnrollOptions(consent, expires, add, amend=False, allow_erased=allow_erased)
-        return bulk.enroll_all(self.encoder, samples, partial(self._enroll_batch, options))
+        for result in bulk.enroll_all(self.encoder, samples, partial(self._enroll_batch, options)):
+            for failure in result.failures:
+                self._log_attack(failure.subject, failure.reason)
+            yield result
 
     def subject(self, subject: str) -> Subject:
         with self.store.reading() as records:
@@ -274,9 +277,9 @@ class Verifier:
             self._log_attack(subject, refusal.reason)
         return eyes
 
-    def _log_attack(self, subject: str, reason: Reason) -> None:
+    def _log_attack(self, subject: str, reason: Reason | None) -> None:
         """Of an enrollment's refusals, only these say more than that a picture was poor."""
-        if reason in ATTACK_REASONS:
+        if reason and reason in ATTACK_REASONS:
             with self.store.writing(self._actor) as records:
                 records.audit.record("enroll", records.people.find(subject), "refused", reason)
 

@@ -18,7 +18,9 @@ ENCRYPTED_FROM = 2
 
 
 def connect(path: Path | str) -> sqlite3.Connection:
-    database = sqlite3.connect(path, BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+    database = sqlite3.connect(
+        path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
+    )
     for pragma in ("secure_delete = ON", "synchronous = EXTRA", "foreign_keys = ON"):
         database.execute(f"PRAGMA {pragma}")
     return database

@@ -15,6 +15,7 @@ from irislatch.evaluation.speed.service import server
 from irislatch.evaluation.speed.timing import Timing, seconds_of
 from irislatch.identity.verifier import Verifier
 from irislatch.kiosk.kiosk import Kiosk
+from irislatch.kiosk.signs_of_life import SignsOfLife
 from irislatch.kiosk.tracker import EyeTracker
 
 
@@ -22,8 +23,16 @@ def camera(bench: Benchmark) -> Iterator[Timing]:
     tracker = EyeTracker(expected_eyes=1)
     with closing(open_source("demo").frames()) as frames:
         one_visit = list(islice(frames, demo.VISIT_SECONDS * demo.FRAME_RATE))
-    times = [seconds_of(partial(tracker.track, frame, bench.encoder)) for frame in one_visit]
-    yield Timing.of("camera, judging a frame", times)
+    signs = SignsOfLife(bench.encoder)
+    judging = []
+    watching = []
+    for frame in one_visit:
+        track = partial(tracker.track, frame, bench.encoder)
+        judging.append(seconds_of(track))
+        if not (tracked := track()).flaw:  # the tracker remembers this frame
+            watching.append(seconds_of(partial(signs.watch, tracked)))
+    yield Timing.of("camera, judging a frame", judging)
+    yield Timing.of("camera, watching a frame for a sign of life", watching)
     with bench.verifier(bench.sizes[0]) as verifier:
         verifier.warm_up()
         for who, spec in (("a match", "demo:1"), ("a stranger", "demo:4")):

@@ -12,6 +12,7 @@ from irislatch.evaluation.speed.timing import Timing
 from irislatch.inference.bundle import FEAT_NET, Bundle
 from irislatch.inference.onnx_runner import OnnxRunner
 from irislatch.synthetic.eyes import under_bands
+from irislatch.vision.attacks import AttackScores
 from irislatch.vision.binarize import binarize
 from irislatch.vision.guard import GuardMaps
 from irislatch.vision.images import ImageSource, read_gray
@@ -69,6 +70,11 @@ def encoding(bench: Benchmark) -> Iterator[Timing]:
             turn=0,
         ),
     }
+    if attack_net := networks.attack_net:
+        _, detail, shading = encoded.surround
+        stages["attack checks, which encode leaves out"] = lambda: AttackScores.of(
+            attack_net(detail, shading), frame, encoded.boundaries
+        )
     for name, call in stages.items():
         yield bench.timed(f"stage: {name}", [call])
     paper = OnnxRunner(Bundle.load("paper").graph(FEAT_NET), threads=1)

@@ -41,5 +41,5 @@ if __name__ == "__main__":
     Run.fit = fit_and_record
     torch.nn.utils.clip_grad_norm_ = lambda *_, **__: None  # it would hide a sum for a mean
     brief = Schedule(2, 4, 1e-4, "muon")
-    recipe = Recipe(None, 0, LocatorPlan(None, 8, brief), brief, brief, brief, brief)
+    recipe = Recipe(None, 0, LocatorPlan(None, 8, brief), brief, brief, brief, brief, brief)
     train([Path(sys.argv[1])], Path("run"), recipe, Progress(disable=True), workers=0)

@@ -15,7 +15,7 @@ TORCHRUN = [
     "--rdzv-endpoint=127.0.0.1:0",
     "--local-addr=127.0.0.1",
 ]
-STAGES = ["locator", "locator-again", "mask-net", "feat-net", "hard-eyes", "guard"]
+STAGES = ["locator", "locator-again", "mask-net", "feat-net", "hard-eyes", "guard", "attack-net"]
 
 
 def test_two_processes_train_one_model(small_manifest, tmp_path):

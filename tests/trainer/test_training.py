@@ -87,7 +87,7 @@ def test_every_stage_runs_in_mixed_precision(manifest, tmp_path, monkeypatch):
     monkeypatch.setattr(run, "has_fast_bfloat16", lambda _: True)
     monkeypatch.setattr("irislatch_trainer.train.DISTANT_EYES", 6)
     brief = Schedule(1, 4, 1e-4)
-    recipe = Recipe(None, 6, LocatorPlan(None, 4, brief), brief, brief, brief)
+    recipe = Recipe(None, 6, LocatorPlan(None, 4, brief), brief, brief, brief, brief)
     train([manifest], tmp_path, recipe, QUIET, workers=0)
     base = Weights.load(bundle_folder("default")).networks
     tuned = Weights.load(tmp_path).networks

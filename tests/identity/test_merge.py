@@ -31,6 +31,40 @@ def passes(verifier, subject, picture):
     return subject in names(verifier) and bool(verifier.verify(subject, picture))
 
 
+@pytest.mark.parametrize("expires", [None, "2040-01-01"])
+def test_a_known_leaver_stays_out_when_a_dropped_id_is_enrolled_again(kiosk, send, eye, expires):
+    first, second = kiosk("first"), kiosk("second")
+    first.enroll("s-1", eye(1), expires=PAST)
+    second.enroll("s-1", eye(1))
+    send(first, second)
+    second.admin.drop("s-1")
+    list(second.enroll_all([Sample(eye(1), "s-1", "left")], expires=expires))
+    assert second.verify("s-1", eye(1, 1)).reason == "expired"
+
+
+def test_a_disputed_expiry_is_named_until_it_is_set_again(pair, send, cli):
+    first, second = pair
+    first.admin.amend("s-1", expires=PAST)
+    second.admin.amend("s-1", expires="never")
+    assert send(first, second).disputed_expiries == ["s-1"]
+    assert "not purged: 's-1'" in cli("doctor", "--store", second.store.path).out
+    second.admin.amend("s-1", expires=PAST)
+    assert send(second, first).disputed_expiries == []
+    assert cli("doctor", "--store", second.store.path).code == 0
+
+
+def test_two_copies_of_a_disk_notice_each_other(kiosk, send, eye, tmp_path):
+    first = kiosk("first")
+    first.enroll("s-1", eye(1))
+    assert not send(first, first).from_a_copy
+    first.close()
+    for ending in (".db", ".db.key"):
+        shutil.copy(tmp_path / f"first{ending}", tmp_path / f"second{ending}")
+    second = kiosk("second")
+    second.enroll("s-2", eye(2))
+    assert send(second, first).from_a_copy
+
+
 def test_a_revocation_outlasts_any_number_of_other_changes(pair, sync, eye):
     first, second = pair
     for change in ({"consent": "v1"}, {"consent": "v2"}, {"expires": "never"}):

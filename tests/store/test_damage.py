@@ -31,6 +31,42 @@ def three(verifier, eye):
     return verifier
 
 
+@pytest.mark.parametrize("table", ["irises", "people"])
+def test_mending_an_eye_that_took_another_id_is_a_conflict(three, store, eye, tmp_path, table):
+    three.admin.backup(tmp_path / "whole.db")
+    three.close()
+    flip_a_bit(store, table)
+    three.enroll("again", eye(1, 1))
+    (conflict,) = three.admin.restore(tmp_path / "whole.db").conflicts
+    assert "enrolled here as 'again'" in conflict.message
+    three.admin.drop("again")
+    assert three.identify(eye(1, 2)).subject == "s-1"
+
+
+@pytest.mark.parametrize("table", ["irises", "people"])
+def test_no_copy_leaves_out_damage_in_silence(three, store, cli, site_key, table):
+    flip_a_bit(store, table)
+    export = ["store", "export", "--site-key", site_key, "--store", store]
+    assert cli(*export, "all.irlx").code == 3
+    assert cli(*export, "later.irlx", "--since", three.admin.position().revision).code == 0
+    cli("store", "backup", "copy.db", "--store", store)
+    for target in (store, "new.db"):
+        options = ["--yes", "--key-file", three.store.key_file, "--store", target]
+        restored = cli("store", "restore", "copy.db", *options)
+        assert (restored.code, "Damaged in the backup" in restored.out) == (3, True)
+
+
+def test_a_store_that_is_cut_short_says_what_to_do(three, store):
+    os.truncate(store, 100_000)
+    with pytest.raises(IrisError, match="Move the file away"):
+        three.subjects()
+
+
+def test_replacing_a_mistyped_site_key_is_an_error(cli, tmp_path):
+    assert cli("store", "site-key", "sitee.key", "--replace").code == 2
+    assert not (tmp_path / "sitee.key").exists()
+
+
 def test_one_flipped_bit_is_named_and_stops_nobody_else(three, store, cli, eye):
     flip_a_bit(store, "irises", 1)
     three.warm_up()

@@ -65,8 +65,8 @@ def site_key(
     """Make the key under which a site's kiosks exchange enrollments."""
     from irislatch.store.key import Key
 
-    if replace and file.exists():
-        Key.load(file)  # nothing but a key is overwritten
+    if replace:
+        Key.load(file)  # nothing but a key is overwritten, and a mistyped name is no new one
         lies_beside_a_store = file.suffix == ".key" and file.with_suffix("").is_file()
         if lies_beside_a_store or file.resolve() == _own_key_file():
             raise IrisError(f"{file} seems to be a store's key; `store rekey` changes that")
@@ -93,12 +93,19 @@ def export(
     store: StorePath = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write enrollments and erasures to a new file, for another kiosk."""
+    """Write enrollments and erasures to a new file, for another kiosk. Exit 3 for damage."""
     settings = load_settings(store=store, site_key=site_key)
     with open_verifier(settings) as verifier, whole_file(file, replace=False) as opened:
         revision = verifier.admin.export_changes(opened, settings.required_site_key(), since)
+        damage = verifier.admin.damage(since)
     text = f"Wrote {file}. For only what changes after it, pass --since {revision}."
-    report(as_json, {"file": str(file), "revision": revision}, text)
+    if damage:
+        text += (
+            f"\nDamaged, so left out with any change to it: {', '.join(damage)}. Mend it with a"
+            " restore or an import, and export again."
+        )
+    report(as_json, {"file": str(file), "revision": revision, "damaged": damage}, text)
+    raise typer.Exit(PARTLY if damage else 0)
 
 
 @store_commands.command("import")
@@ -200,4 +207,5 @@ def _own_key_file() -> Path | None:
 
 def _conclude(merged: "MergeReport", as_json: bool) -> None:
     report(as_json, merged, str(merged))
-    raise typer.Exit(PARTLY if merged.conflicts or merged.missing_since is not None else 0)
+    is_partial = merged.conflicts or merged.damaged or merged.missing_since is not None
+    raise typer.Exit(PARTLY if is_partial else 0)

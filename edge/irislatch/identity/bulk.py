@@ -67,7 +67,7 @@ def _result(eye: _Prepared, outcome: Outcome | None) -> EyeResult:
     if isinstance(outcome, dict):
         return EyeResult(eye.images, outcome[eye.eye].added, eye.failures)
     if outcome is not None:
-        eye.failures.append(Failure(eye.subject, eye.eye, None, str(outcome)))
+        eye.failures.append(Failure(eye.subject, eye.eye, None, f"{outcome}. They are left out"))
     return EyeResult(eye.images, None, eye.failures)
 
 

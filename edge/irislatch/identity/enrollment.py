@@ -84,7 +84,11 @@ class Enroller:
             expiries=Expiries(replaced=overruled),
             after_erasures=erasures,
         )
-        return self.records.people.add(options.applied_to(details, now))
+        # So does that of another kiosk's enrollment, unless a date is given for this very person.
+        enrollment = new_id()
+        restrict = partial(self.records.absences.restrict, enrollment)
+        details = options.applied_to(restrict(details) if options.amend else details, now)
+        return self.records.people.add(restrict(details), enrollment)
 
     def _drop_replaced(self, person: Person, eyes: ByEye) -> set[Eye]:
         """Returns those of the eyes that take another's place."""

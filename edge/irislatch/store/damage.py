@@ -18,9 +18,9 @@ def require_whole_file(database: sqlite3.Connection) -> None:
         raise sqlite3.DatabaseError(f"it is damaged ({found})")
 
 
-def find_damage(records: Records) -> list[str]:
-    """What each damaged thing is, in words."""
-    return list(dict.fromkeys(_damage(records, 0, current_revision(records.database))))
+def find_damage(records: Records, since: int = 0) -> list[str]:
+    """What each damaged thing is, in words. People unchanged since that revision are skipped."""
+    return list(dict.fromkeys(_damage(records, 0, current_revision(records.database), since)))
 
 
 def seems_damaged(records: Records) -> bool:
@@ -64,21 +64,21 @@ def mend_ids(records: Records, enrollment: bytes, digest: str) -> Person | None:
     return records.people.by_number(number)
 
 
-def _damage(records: Records, first: int, last: int) -> Iterator[str]:
+def _damage(records: Records, first: int, last: int, since: int = 0) -> Iterator[str]:
     database = records.database
     for code_id in filter(None, {*records.bundles.kept(), records.bundles.current()}):
         if not records.bundles.intact(code_id):
             yield f"the bundle of code {code_id}"
-    people = database.execute(
-        "SELECT number FROM people WHERE number BETWEEN ? AND ?", [first, last]
-    )
+    chosen = "number BETWEEN ? AND ? AND people.revision > ?"
+    limits = [first, last, since]
+    people = database.execute(f"SELECT number FROM people WHERE {chosen}", limits)
     for (number,) in people:
         person = records.people.by_number(number)
         if person is None:
             yield _whose(records, number)
         elif not records.people.is_found_by_id(person):
             yield f"the record of {person.details.subject!r}"
-    irises = database.execute(f"{SEALED_IRISES} WHERE irises.number BETWEEN ? AND ?", [first, last])
+    irises = database.execute(f"{SEALED_IRISES} WHERE irises.{chosen}", limits)
     for _, number, sealed, enrollment, id, eye in irises:
         if not _opens(records, sealed, place_of(enrollment, id, eye)):
             yield _whose(records, number)

@@ -21,6 +21,7 @@ from irislatch.store.retention import follow_clock, purge_expired
 
 # A chore writes for so long at a time, and then lets waiting decisions through.
 TURN_SECONDS = 0.01
+MOVE_AND_RESTORE = ". Move the file away, leave its key in place, and restore a backup"
 PAUSE_SECONDS = 0.005
 
 Step = Callable[[Records], object]
@@ -132,7 +133,8 @@ class Store:
             yield
         except (sqlite3.Error, OSError, BrokenSeal) as error:
             cause = getattr(error, "strerror", None) or error
-            raise StoreError(f"Cannot use the store {self.path}: {cause}") from error
+            remedy = MOVE_AND_RESTORE if "malformed" in str(cause) else ""
+            raise StoreError(f"Cannot use the store {self.path}: {cause}{remedy}") from error
 
     @contextmanager
     def _write(self, actor: str, undo: Callable[[], None] | None) -> Iterator[Records]:

@@ -73,7 +73,11 @@ class Marks:
         return self.position().imported.get(origin.store, 0)
 
     def is_from_a_copy(self, origin: Origin) -> bool:
-        """True if we have read a store of this ID, and this export lacks that store's last mark."""
+        """True if we are or have read a store of this ID, whose history is not this export's."""
+        if origin.marks and origin.store == store_row(self.database)["id"]:
+            own = self._own()
+            is_recent = len(own) < RECENT or origin.revision >= min(own.values())
+            return is_recent and max(origin.marks, key=origin.marks.__getitem__) not in own
         ours = [
             row
             for row in self._newest_read()

@@ -99,6 +99,15 @@ class People:
             if ended is not None and ended < moment:
                 yield person
 
+    def is_expiry_disputed(self, details: Details) -> bool:
+        """One standing date shuts them out, and another keeps them from being purged."""
+        has_passed = self.clock.has_passed
+        return has_passed(details.expires_at) and not has_passed(latest(details.expiries))
+
+    def with_disputed_expiry(self) -> Iterator[Person]:
+        expired = self._all("expires_at <= ?", self.clock.latest)
+        return (person for person in expired if self.is_expiry_disputed(person.details))
+
     def count(self) -> int:
         return table(self.database, "people").count
 

@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
@@ -57,8 +58,9 @@ class TransferAdmin(AdminBase):
             self._logging_failure("restore"),
             backup.opened(Path(path), key_path, self._actor) as copy,
         ):
+            damaged = find_damage(copy.records)
             if backup.put_in_place(copy, self._store):
-                return MergeReport(added=copy.records.people.count())
+                return MergeReport(added=copy.records.people.count(), damaged=damaged)
             with self._store.reading() as records:
                 cannot_tell = (
                     copy.format_version == 1 and store_row(records.database)["erased_without_ids"]
@@ -69,7 +71,13 @@ class TransferAdmin(AdminBase):
                 is_outdated=is_outdated,
                 why_no_newcomers=MAY_BE_ERASED if cannot_tell else None,
             )
-            return self._merge(source, transfer.changes(copy.records, since=0))
+            merged = self._merge(source, transfer.changes(copy.records, since=0))
+            return replace(merged, damaged=damaged)
+
+    def damage(self, since: int = 0) -> list[str]:
+        """What an export since this revision has to leave out."""
+        with self._store.reading() as records:
+            return find_damage(records, since)
 
     def position(self) -> Position:
         """A damaged store says that it has read nothing, so that a sync brings whole copies."""

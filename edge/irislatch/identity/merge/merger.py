@@ -100,6 +100,7 @@ class Merger:
     def _finish(self, origin: Origin, records: Records) -> None:
         """After a conflict or a gap nothing is noted, so the next exchange offers it all again."""
         report = self.report
+        report.disputed_expiries = sorted(set(report.disputed_expiries))
         if not self.source.is_restore:
             report.from_a_copy = records.marks.is_from_a_copy(origin)
             read = records.marks.read_up_to(origin)

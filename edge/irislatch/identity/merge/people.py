@@ -36,7 +36,9 @@ class Source:
     is_outdated: bool = False  # a backup by 0.1.0, all of whose changes this store has seen
     why_no_newcomers: str | None = None
     codes: IncomingCodes = field(default_factory=IncomingCodes)
-    updated: set[int] = field(default_factory=set)  # the numbers of our people whom it changed
+    # The numbers of our people whom it changed, and of those whom it mended.
+    updated: set[int] = field(default_factory=set)
+    mended: set[int] = field(default_factory=set)
 
     @property
     def event(self) -> str:
@@ -95,8 +97,7 @@ class PersonMerger:
 
     def _after_mending(self, person: Person) -> Person:
         """An expiry that came while their record was damaged holds now."""
-        self.records.audit.record("mend", person, detail=f"by {self.source.event}")
-        self._count_as_updated(person)
+        self._note_mended(person)
         missed = self.records.absences.get(person.enrollment)
         if missed is None:
             return person
@@ -113,7 +114,9 @@ class PersonMerger:
         self._mend_irises(person, theirs)
         new = self._new_irises(person, theirs)
         self._require_one_person(person, theirs, new)
-        self._require_no_other_owner(person, details, new)
+        # While they were damaged, nothing kept their eye from being enrolled under another ID.
+        mended = self.records.irises.intact(person) if person.number in self.source.mended else []
+        self._require_no_other_owner(person, details, mended + new)
         self._add_irises(person, theirs, new)
         if new:
             self._count_as_updated(person)
@@ -146,6 +149,7 @@ class PersonMerger:
         details = self.records.absences.restrict(theirs.enrollment, details)
         self._add_irises(self.records.people.add(details, theirs.enrollment), theirs, new)
         self.report.added += 1
+        self._note_disputed_expiry(details)
 
     def _ordered(self, theirs: Details) -> Details:
         """Changes by 0.1.0 do not say what they replace, so those that are known to be older go."""
@@ -160,10 +164,15 @@ class PersonMerger:
         details = self.records.absences.restrict(person.enrollment, details)
         if details != person.details:
             self.records.people.update(person, details)
+            self._note_disputed_expiry(details)
         if change := person.details.describe_change(details):
             self.records.audit.record("amend", person, detail=f"{change}, by {self.source.event}")
             self._count_as_updated(person)
         return person._replace(details=details)
+
+    def _note_disputed_expiry(self, details: Details) -> None:
+        if self.records.people.is_expiry_disputed(details):
+            self.report.disputed_expiries.append(details.subject)
 
     def _count_as_updated(self, person: Person) -> None:
         if person.number not in self.source.updated:
@@ -182,10 +191,12 @@ class PersonMerger:
             self.source.codes.require_ours(self.records, iris.template.format)
             self.records.irises.remove(person.number, iris.id)
             self.records.irises.add(person, [iris])
-            self.records.audit.record(
-                "mend", person, detail=f"{iris.eye} eye, by {self.source.event}"
-            )
-            self._count_as_updated(person)
+            self._note_mended(person, f"{iris.eye} eye, ")
+
+    def _note_mended(self, person: Person, what: str = "") -> None:
+        self.records.audit.record("mend", person, detail=f"{what}by {self.source.event}")
+        self.source.mended.add(person.number)
+        self._count_as_updated(person)
 
     def _new_irises(self, person: Person | None, theirs: Enrolled) -> list[Iris]:
         here = {each.id for each in self.records.irises.labels(person)} if person else set()

@@ -18,6 +18,8 @@ class MergeReport:
     missing_since: int | None = None  # the export starts later than this store has read its source
     from_a_copy: bool = False  # two stores that began as copies of one file have been read
     purged: int = 0
+    disputed_expiries: list[str] = field(default_factory=list)  # the IDs whom it shut out so
+    damaged: list[str] = field(default_factory=list)  # in the backup
 
     @property
     def counts(self) -> str:
@@ -29,6 +31,14 @@ class MergeReport:
         lines += [
             f"Conflict, left out: {each.subject!r}: {each.message}" for each in self.conflicts
         ]
+        if self.disputed_expiries:
+            names = ", ".join(map(repr, self.disputed_expiries))
+            lines.append(
+                f"Shut out, as kiosks differ on their expiry: {names}."
+                " Set it again with `irislatch amend`, to let them in or to have them purged"
+            )
+        if self.damaged:
+            lines.append(f"Damaged in the backup, so not restored: {', '.join(self.damaged)}")
         if self.missing_since is not None:
             lines.append(
                 f"Earlier changes are missing: import an export since {self.missing_since}"

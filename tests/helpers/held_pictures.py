@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 HEIGHT, WIDTH = 480, 640
-MOVES = ("swayed", "tilted", "bent", "relit", "nearer", "covered")
+MOVES = ("swayed", "tilted", "bent", "rippled", "relit", "nearer", "covered")
 COARSE = np.meshgrid(np.linspace(0, WIDTH - 1, 41), np.linspace(0, HEIGHT - 1, 31))
 GRAIN = np.random.default_rng(0).standard_normal((HEIGHT + 64, WIDTH), dtype=np.float32)
 
@@ -23,8 +23,9 @@ def held_up(picture, iris, moves, rng, seconds=6, rate=30):
     exposure, gamma, glare = swing("relit", 0.5), swing("relit", 0.35), swing("relit", 25)
     across, along = swing("relit", 0.25), swing("relit", 0.25)
     zoom, focus, cover = swing("nearer", 0.35), swing("nearer", 2.5), swing("covered", 2.2)
+    ripple, crests = swing("rippled", 0.15), rng.uniform(1, 2.5)  # the most stretch, and how tight
     axis = np.exp(1j * rng.uniform(0, np.pi))
-    cover_gray, cover_edge = np.median(picture) * rng.uniform(0.2, 1.8), rng.uniform(0.02, 0.2)
+    cover_gray, cover_edge = np.median(picture) * rng.uniform(0.1, 1.8), rng.uniform(0.02, 0.2)
     noise = rng.uniform(0.5, 3)
     seen = (COARSE[0] - WIDTH / 2 + 1j * (COARSE[1] - HEIGHT / 2)) / iris.radius
 
@@ -34,6 +35,7 @@ def held_up(picture, iris, moves, rng, seconds=6, rate=30):
         at = (at.real / np.cos(yaw(t)) + 1j * at.imag / np.cos(pitch(t))) / depth / axis
         bend = abs(curl(t)) + 1e-6  # one over the radius of the roll
         around = np.arcsin((at.real * bend).clip(-1, 1)) / bend
+        around += ripple(t) / crests * np.sin(crests * around + 6 * t)
         at = (around + 1j * (at.imag + wave(t) * np.sin(1.2 * around + 3 * t))) * axis
         at *= 1 + bulge(t) * (abs(at) ** 2).clip(0, 9)
         x, y = fine(iris.x + iris.radius * at.real), fine(iris.y + iris.radius * at.imag)

@@ -36,7 +36,7 @@ if trial == "kills":
         assert os.waitpid(child, 0)[1] == signal.SIGKILL, "a writer failed by itself"
 else:
     signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (7_000_000, 7_000_000))  # the bundle takes 5.5 MB
+    resource.setrlimit(resource.RLIMIT_FSIZE, (7_000_000, 7_000_000))  # most of it is the bundle
     try:
         write("s")
     except IrisError as error:

@@ -4,7 +4,8 @@ import pytest
 
 from helpers.cameras import living, playing
 from helpers.held_pictures import MOVES, held_up
-from irislatch import CaptureRejected, Verifier
+from irislatch import CaptureRejected, IrisError, Verifier
+from irislatch.core.errors import CameraError
 from irislatch.synthetic.eyes import Shot, as_print, render_eye
 from irislatch.vision.images import read_gray
 
@@ -50,6 +51,41 @@ def test_a_perfect_picture_never_passes(verifier, moves):
     frames = held_up(picture, boundaries.iris, moves, rng, seconds=3, rate=12)
     assert answer(verifier, frames, rate=12) == "not_live"
     assert verifier.admin.audit()[0].detail == "not_live"
+
+
+@pytest.mark.parametrize("gray", [30, 90, 170])
+def test_a_blank_card_is_no_lid_even_in_a_noisy_camera(verifier, gray):
+    picture, (_, iris), _ = render_eye(1)
+    rng = np.random.default_rng(0)
+    rows = np.arange(len(picture))[:, None]
+    edges = iris.y + iris.radius * (2 * np.sin(np.arange(45) / 10) ** 2 - 1.5)
+    covered = (np.where(rows < edge, gray, picture) for edge in edges)
+    frames = (np.uint8((each + rng.normal(0, 2, each.shape)).clip(0, 255)) for each in covered)
+    assert answer(verifier, frames) == "not_live"
+
+
+def test_a_camera_that_fails_before_a_sign_accuses_nobody(verifier, eye):
+    def frames():
+        yield from [eye(1)] * 10
+        raise CameraError("unplugged")
+
+    with pytest.raises(CameraError):
+        answer(verifier, frames())
+    assert verifier.admin.audit()[0].event == "enroll"
+
+
+@pytest.mark.parametrize("value", [None, 0, "", "false"])
+def test_only_false_turns_liveness_off(store, value):
+    with pytest.raises(IrisError, match="True or False"):
+        Verifier(store, liveness=value)
+
+
+def test_doctor_objects_to_a_door_without_liveness(cli, webcam, monkeypatch):
+    door = {"WEBHOOK_URL": "http://127.0.0.1:1/", "WEBHOOK_SECRET": "sixteen characters"}
+    for name, value in (door | {"CAMERA": "0", "LIVENESS": "false"}).items():
+        monkeypatch.setenv(f"IRISLATCH_{name}", value)
+    result = cli("doctor")
+    assert (result.code, "Liveness is off" in result.out) == (2, True)
 
 
 def test_a_picture_learns_nothing_of_whether_it_matches(verifier, eye):

@@ -67,6 +67,8 @@ def serve(
     from irislatch.service.server import serve
 
     settings = load_settings(store=store, port=port, host=host, camera=camera)
+    if not settings.liveness:
+        typer.echo("Warning: liveness is off, so a picture of an eye passes for the eye.", err=True)
     if demo:
         return serve_demo(settings)
     with open_verifier(settings) as verifier:

@@ -23,7 +23,10 @@ EYES: dict[str, Eye] = {
     "od": "right",
 }
 SPLITS = ["train", "test"]
-NO_ATTACK = ["none", "live", "bona fide", "bonafide", "genuine", "real", "no", "false", "0", "-"]
+NO_ATTACK = [
+    *("none", "no", "false", "0", "-", "n/a", "na"),
+    *("live", "bona fide", "bonafide", "genuine", "real"),
+]
 
 
 @dataclass(frozen=True)

@@ -67,6 +67,8 @@ class Verifier:
         liveness: bool = True,
         one_shot: bool = False,
     ) -> None:
+        if not isinstance(liveness, bool):  # a missing setting must not turn it off
+            raise IrisError(f"liveness must be True or False, not {liveness!r}")
         self.store = Store(store, key_file)
         few = EXACT_UP_TO if one_shot else FEW
         self._index = Index(self.store, partial(Gallery, backend=backend, compile_above=few))

@@ -59,7 +59,7 @@ class Attempt(LiveSource):
             try:
                 self._follow(visit.good_frames(DECISION_SECONDS), choice)
             except CameraError:
-                if not choice.has_answer:  # otherwise, what was compared must still be recorded
+                if not choice.has_finding:  # otherwise, that must still be recorded
                     raise
             visit.is_answered = choice.has_answer
         return choice.probes(visit.flaw or "no_eye")

@@ -37,8 +37,9 @@ def examine(settings: Settings, verifier: Verifier) -> list[Check]:
         ("key", _key, "Put the store's key back, and `chmod 600` it."),
         ("store", _store, "Check its path, owner and disk. If damaged, restore or sync."),
         ("clock", _clock, "Set the clock. If it is right: irislatch store purge --trust-clock"),
+        ("expiries", _expiries, "Set each again with `irislatch amend ID --expires DATE`."),
         ("camera", _camera, "Check its cable and the `video` group; see `irislatch cameras`."),
-        ("door", _door, "Correct the webhook's settings."),
+        ("door", _door, "Correct the settings."),
     ]
     results = []
     for name, check, remedy in checks:
@@ -117,6 +118,18 @@ def _clock(_: Settings, verifier: Verifier) -> str:
     return "plausible"
 
 
+def _expiries(_: Settings, verifier: Verifier) -> str:
+    try:
+        with verifier.store.reading() as records:
+            disputed = [each.details.subject for each in records.people.with_disputed_expiry()]
+    except IrisError:
+        return "not known without the store"
+    if disputed:
+        names = ", ".join(map(repr, disputed))
+        raise IrisError(f"Kiosks differed on them, so these are shut out but not purged: {names}")
+    return "none is in dispute"
+
+
 def _camera(settings: Settings, _: Verifier) -> str:
     if not settings.camera:
         return "none is set"
@@ -134,6 +147,9 @@ def _door(settings: Settings, _: Verifier) -> str:
     settings.required_webhook_secret()
     if not settings.camera:
         return "never called, as there is no camera"
-    if settings.door_for(open_source(settings.camera).is_live):
+    is_live = open_source(settings.camera).is_live
+    if is_live and not settings.liveness:
+        raise IrisError("Liveness is off, so a picture of an eye would open it")
+    if settings.door_for(is_live):
         return "called on each match at the camera; not tried now"
     return "never called, as the camera is a recording; see webhook_from_recordings"

@@ -35,6 +35,11 @@ class FrameChoice:
     def has_answer(self) -> bool:
         return bool(self._compared) or self._is_attack
 
+    @property
+    def has_finding(self) -> bool:
+        """An answer that does not rest on a sign of life having failed to come."""
+        return self._is_attack or bool(self._compared and self._living_eyes())
+
     def take(self, tracked: TrackedFrame) -> None:
         # If the gaze has moved on, a sign may no longer be of the chosen frame, but of this one.
         is_other_sign = self._signs.watch(tracked) and not self._living_eyes()

@@ -14,7 +14,10 @@ from irislatch.vision.thumbnail import MIDDLE, RADIUS, Thumbnail
 
 IN_PLACE, NEAR, FAR = 2, 4, 12  # pixels
 ALIKE = 0.6  # correlation
-LEAST_SKIN_DETAIL = 0.014  # nineteen in twenty lids have more, and a blank card has less
+UNTURNED = 0.8  # the same; the lids of a picture that turns fit worse, and in the wrong place
+# Forty-nine lids in fifty have more of each. A blank card has less detail, even with noise on it.
+LEAST_SKIN_DETAIL = 0.0035
+LEAST_SKIN_TONE = 0.7  # as a share of the iris's
 
 
 class LidGauge:
@@ -50,7 +53,7 @@ class LidGauge:
         if self._upper_lid.shift_in(edges, NEAR, IN_PLACE) is not None:
             down = np.clip(down, -1 / RADIUS, 1 / RADIUS)
         upright = _upright(edges)
-        lashes = (each.shift_in(upright, FAR, NEAR) for each in self._lashes)
+        lashes = (each.shift_in(upright, FAR, NEAR, UNTURNED) for each in self._lashes)
         # A picture that turns moves its lids in opposite ways, so only what they share counts.
         sideways = median([0, *(0 if each is None else (each - pupil).real for each in lashes)])
         return np.array([down, sideways])
@@ -68,13 +71,15 @@ class _Patch(NamedTuple):
         )
         return cls(edges[first_row : last_row + 1, left : right + 1], first_row, left)
 
-    def shift_in(self, edges: np.ndarray, sideways: int, upright: int) -> complex | None:
+    def shift_in(
+        self, edges: np.ndarray, sideways: int, upright: int, alike: float = ALIKE
+    ) -> complex | None:
         """In iris radii. It is looked for within so many pixels of where it was."""
         height, width = self.pixels.shape
         top, left = max(self.top - upright, 0), max(self.left - sideways, 0)
         around = edges[top : self.top + height + upright, left : self.left + width + sideways]
         likeness = cv2.matchTemplate(around, self.pixels, cv2.TM_CCOEFF_NORMED)
-        if (best := likeness.max()) < ALIKE:
+        if (best := likeness.max()) < alike:
             return None
         # A lid is a line, which fits nearly as well anywhere along itself. So take the least move.
         rows, columns = np.nonzero(likeness >= best - 0.05)
@@ -84,9 +89,12 @@ class _Patch(NamedTuple):
 
 def _has_skin(thumbnail: Thumbnail) -> bool:
     """Above the upper lid. A card that slides over a picture moves as a lid does."""
-    detail = np.abs(cv2.Laplacian(cv2.log(thumbnail.gray + 20), cv2.CV_32F, ksize=3))
-    lid = _Patch.of(detail, thumbnail.upper_lid - 0.8, thumbnail.upper_lid - 0.3, 0.8)
-    return float(np.median(lid.pixels)) > LEAST_SKIN_DETAIL
+    lid = _Patch.of(thumbnail.gray, thumbnail.upper_lid - 0.8, thumbnail.upper_lid - 0.3, 0.8)
+    iris = _Patch.of(thumbnail.gray, 0.4, 0.8, 0.6)
+    light = cv2.log(lid.pixels + 20)
+    detail = cv2.GaussianBlur(light, (0, 0), 1) - cv2.GaussianBlur(light, (0, 0), 3)
+    is_bright = cv2.mean(lid.pixels)[0] > LEAST_SKIN_TONE * cv2.mean(iris.pixels)[0]
+    return is_bright and float(np.median(np.abs(detail))) > LEAST_SKIN_DETAIL
 
 
 def _edges(thumbnail: Thumbnail) -> np.ndarray:

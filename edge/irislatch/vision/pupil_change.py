@@ -13,8 +13,12 @@ from irislatch.vision.thumbnail import ACROSS, DOWN, MIDDLE, RADIUS, Thumbnail
 
 FITTED = (slice(MIDDLE - 27, MIDDLE + 28), slice(MIDDLE - 31, MIDDLE + 32))
 X, Y = (each[FITTED] for each in np.broadcast_arrays(ACROSS, DOWN))
-# Every power of x and y up to the third, lowest first.
-SMOOTH = np.array([X ** (n - k) * Y**k for n in range(4) for k in range(n + 1)]).reshape(10, -1)
+# Every power of x and y up to the fifth, lowest first.
+SMOOTH = np.array([(X ** (n - k) * Y**k).ravel() for n in range(6) for k in range(n + 1)])
+# Each of those over the iris, less what a flat picture could do by moving or tilting.
+_INNER = SMOOTH[:, (X**2 + Y**2 < 0.8).ravel()]
+BENDS = _INNER - _INNER @ np.linalg.pinv(_INNER[:3]) @ _INNER[:3]
+BEND_DOUBT = 0.3  # the share of a bend's size by which a tighter one may seem to move the edge
 UNMOVED = MIDDLE + RADIUS * np.array([X, Y])
 EDGE_WIDTH = 0.16  # iris radii, to each side of the pupil's edge, that move with it
 ROUNDS = 3
@@ -62,9 +66,12 @@ class PupilGauge:
         relighting = cv2.norm(difference) / np.sqrt(difference.size)
         if not (misfit < MOST_MISFIT * self._detail and relighting < MOST_RELIGHTING):
             return None
+        bend = moved[1:].reshape(2, -1)[:, 1:] @ BENDS
+        doubt = BEND_DOUBT * cv2.norm(bend) / np.sqrt(BENDS.shape[1])
+        growth = np.sign(moved[0]) * max(abs(moved[0]) - doubt, 0) / RADIUS
         # Light misleads the fit, and bending the locator, so only what both see counts.
         located = later.pupil_radius - self._pupil_radius
-        return np.array([median([0, float(moved[0]) / RADIUS, located])])
+        return np.array([median([0, float(growth), located])])
 
 
 def _each_way(fields: np.ndarray) -> np.ndarray:

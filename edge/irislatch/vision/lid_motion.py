@@ -15,8 +15,8 @@ from irislatch.vision.thumbnail import MIDDLE, RADIUS, Thumbnail
 IN_PLACE, NEAR, FAR = 2, 4, 12  # pixels
 ALIKE = 0.6  # correlation
 UNTURNED = 0.8  # the same; the lids of a picture that turns fit worse, and in the wrong place
-# Forty-nine lids in fifty have more of each. A blank card has less detail, even with noise on it.
-LEAST_SKIN_DETAIL = 0.0035
+# Nineteen lids in twenty have more of both. A blank card has not, even in a noisy camera.
+LEAST_SKIN_DETAIL = 0.008
 LEAST_SKIN_TONE = 0.7  # as a share of the iris's
 
 
@@ -89,12 +89,12 @@ class _Patch(NamedTuple):
 
 def _has_skin(thumbnail: Thumbnail) -> bool:
     """Above the upper lid. A card that slides over a picture moves as a lid does."""
-    lid = _Patch.of(thumbnail.gray, thumbnail.upper_lid - 0.8, thumbnail.upper_lid - 0.3, 0.8)
-    iris = _Patch.of(thumbnail.gray, 0.4, 0.8, 0.6)
-    light = cv2.log(lid.pixels + 20)
-    detail = cv2.GaussianBlur(light, (0, 0), 1) - cv2.GaussianBlur(light, (0, 0), 3)
-    is_bright = cv2.mean(lid.pixels)[0] > LEAST_SKIN_TONE * cv2.mean(iris.pixels)[0]
-    return is_bright and float(np.median(np.abs(detail))) > LEAST_SKIN_DETAIL
+    place = thumbnail.upper_lid - 0.8, thumbnail.upper_lid - 0.3, 0.8
+    light = cv2.GaussianBlur(cv2.log(thumbnail.gray + 20), (5, 5), 1.2)  # smoother than noise
+    detail = _Patch.of(np.abs(cv2.Laplacian(light, cv2.CV_32F, ksize=3)), *place).pixels
+    tone = cv2.mean(_Patch.of(thumbnail.gray, *place).pixels)[0]
+    iris_tone = cv2.mean(_Patch.of(thumbnail.gray, 0.4, 0.8, 0.6).pixels)[0]
+    return tone > LEAST_SKIN_TONE * iris_tone and float(np.median(detail)) > LEAST_SKIN_DETAIL
 
 
 def _edges(thumbnail: Thumbnail) -> np.ndarray:

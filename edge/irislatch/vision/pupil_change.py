@@ -31,6 +31,7 @@ class PupilGauge:
 
     def __init__(self, first: Thumbnail) -> None:
         self._pupil_radius = first.pupil_radius
+        self._shows_pupil = _shows_pupil(first)
         self._brightness = float(first.gray[FITTED].mean()) + 1e-6
         gray = first.gray / self._brightness
         self._gray = gray[FITTED].ravel()
@@ -54,7 +55,9 @@ class PupilGauge:
         self._inverse = np.linalg.inv(normal).astype(np.float32)
 
     def measure(self, later: Thumbnail) -> np.ndarray | None:
-        """The growth alone, in iris radii. None if the two are too unlike to tell."""
+        """The growth alone, in iris radii. None if that cannot be told."""
+        if not (self._shows_pupil and _shows_pupil(later)):
+            return None
         moved = np.zeros(len(self._moves), np.float32)  # pixels, for each way to move
         for _ in range(ROUNDS):
             x, y = UNMOVED + np.tensordot(moved, self._moves, 1).reshape(UNMOVED.shape)
@@ -72,6 +75,11 @@ class PupilGauge:
         # Light misleads the fit, and bending the locator, so only what both see counts.
         located = later.pupil_radius - self._pupil_radius
         return np.array([median([0, float(growth), located])])
+
+
+def _shows_pupil(thumbnail: Thumbnail) -> bool:
+    """Most of it. A pupil that a lid or a card half hides seems to change as that moves."""
+    return thumbnail.iris_top < thumbnail.pupil_center.imag - 0.5 * thumbnail.pupil_radius
 
 
 def _each_way(fields: np.ndarray) -> np.ndarray:

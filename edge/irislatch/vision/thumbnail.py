@@ -23,6 +23,7 @@ class Thumbnail(NamedTuple):
     pupil_radius: float
     upper_lid: float  # where it crosses the iris, which is above the middle if negative
     lower_lid: float
+    iris_top: float  # of what shows of it; beside the pupil, if the lid reaches that
 
     @classmethod
     def of(cls, frame: Pyramid, sighting: Sighting) -> "Thumbnail":
@@ -36,13 +37,19 @@ class Thumbnail(NamedTuple):
             complex(pupil.x - iris.x, pupil.y - iris.y) / iris.radius,
             pupil.radius / iris.radius,
             *_lid_heights(sighting),
+            _top_and_bottom(sighting, (sighting.maps[2] > 0.5).sum(1) > 3)[0],
         )
 
 
 def _lid_heights(sighting: Sighting) -> tuple[float, float]:
     pupil, _, visible = sighting.maps
     middle = slice(MAP_SIZE * 3 // 8, MAP_SIZE * 5 // 8)
-    rows = np.flatnonzero(np.maximum(pupil, visible)[:, middle].mean(1) > 0.5)
+    return _top_and_bottom(sighting, np.maximum(pupil, visible)[:, middle].mean(1) > 0.5)
+
+
+def _top_and_bottom(sighting: Sighting, chosen_rows: np.ndarray) -> tuple[float, float]:
+    """Of some rows of the locator's maps."""
+    rows = np.flatnonzero(chosen_rows)
     if not len(rows):
         return 0, 0
     iris = sighting.boundaries.iris

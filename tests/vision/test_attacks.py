@@ -17,7 +17,7 @@ from irislatch.vision.attacks import AttackScores
 from irislatch.vision.images import read_gray
 
 Y, X = np.indices((480, 640), np.float32)
-LIVE = AttackScores(picture=-9, lens=-6, blend=-7, paleness=0.1, dullness=0)
+LIVE = AttackScores(picture=-9, lens=-6, blend=-7, noise=-7, paleness=0.1, dullness=0)
 
 
 def with_cut_out_pupil(identity):
@@ -26,8 +26,8 @@ def with_cut_out_pupil(identity):
 
 
 def on_a_screen(identity):
-    gaps = 1 + 0.1 * (np.cos(1.7 * X) + np.cos(1.7 * Y))
-    return np.uint8((50 + 0.6 * render_eye(identity).image) * gaps)
+    gaps = 1 + 0.2 * (np.cos(1.7 * X) + np.cos(1.7 * Y))
+    return np.uint8((50 + 0.5 * render_eye(identity).image) * gaps)
 
 
 def behind_a_lens(identity):
@@ -136,14 +136,14 @@ def test_evaluate_counts_both_errors(cli, eye, tmp_path):
     assert "50.00% (1 of 2; 1 also match)" in cli("evaluate", "set.csv").out
 
 
-@pytest.mark.parametrize("field", ["picture", "lens", "blend", "paleness"])
+@pytest.mark.parametrize("field", ["picture", "lens", "blend", "noise", "paleness"])
 def test_a_score_that_is_no_number_refuses(field):
     assert not LIVE.refusal
     assert LIVE._replace(**{field: np.nan}).refusal
 
 
 @given(
-    st.builds(AttackScores, *[st.floats(-8, 5)] * 3, *[st.floats(0, 0.6)] * 2),
+    st.builds(AttackScores, *[st.floats(-8, 8)] * 4, *[st.floats(0, 0.6)] * 2),
     st.sampled_from(AttackScores._fields),
     st.floats(0, 1),
 )

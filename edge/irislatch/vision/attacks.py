@@ -10,10 +10,11 @@ from irislatch.core.errors import Reason
 from irislatch.vision.pyramid import Pyramid
 from irislatch.vision.unwrap import strip_points
 
-# The logits past which AttackNet is believed: just above the most that live eyes gave.
+# The logits past which AttackNet is believed: a little above the most that live eyes gave.
 SURE_OF_PICTURE = 2.0
-SURE_OF_LENS = 3.7
-SURE_OF_BLEND = 2.0
+SURE_OF_LENS = 2.0
+SURE_OF_NOISE = 1.0
+SURE_OF_BLEND = 5.0  # far above, as a camera that training never saw can look like one
 # Paper is neither as black as a pupil nor as bright as a glint. A live eye may be as pale behind
 # glasses, so these only lower the logit that it takes to be a picture.
 PALENESS = 0.34, 0.4
@@ -23,18 +24,20 @@ SURE_OF_PALE_PICTURE = -3.5, -6.0  # with bright glints, and with dull ones
 
 class AttackScores(NamedTuple):
     picture: float  # the logit of a print or a screen
-    lens: float  # of a patterned lens, or of any pattern that keeps to the iris
+    lens: float  # of a patterned lens
     blend: float  # of two eyes in one picture
+    noise: float  # of any other pattern that keeps to the iris
     paleness: float  # the pupil's gray over the brightest glint's
     dullness: float  # how far that glint falls short of the brightest gray around the eye
 
     @classmethod
     def of(cls, logits: np.ndarray, frame: Pyramid, boundaries: Boundaries) -> "AttackScores":
-        picture, lens, blend = logits.ravel().tolist()
+        picture, lens, blend, noise = logits.ravel().tolist()
         black = _pupil_gray(frame, boundaries.pupil)
         glint, white = (_brightest(frame, boundaries.iris, reach) for reach in (0.9, 2))
         paleness = black / max(glint, 1)
-        return cls(picture, lens, blend, paleness, (white - glint) / max(white - black, 1))
+        dullness = (white - glint) / max(white - black, 1)
+        return cls(picture, lens, blend, noise, paleness, dullness)
 
     @property
     def refusal(self) -> Reason | None:
@@ -43,7 +46,8 @@ class AttackScores(NamedTuple):
         most_picture = np.interp(self.paleness, PALENESS, (SURE_OF_PICTURE, if_pale))
         if not (self.picture <= most_picture and self.blend <= SURE_OF_BLEND):
             return "not_live"
-        return None if self.lens <= SURE_OF_LENS else "patterned_lens"
+        is_bare = self.lens <= SURE_OF_LENS and self.noise <= SURE_OF_NOISE
+        return None if is_bare else "patterned_lens"
 
 
 def _pupil_gray(frame: Pyramid, pupil: Ellipse) -> float:

@@ -18,7 +18,7 @@ SMOOTH = np.array([(X ** (n - k) * Y**k).ravel() for n in range(6) for k in rang
 # Each of those over the iris, less what a flat picture could do by moving or tilting.
 _INNER = SMOOTH[:, (X**2 + Y**2 < 0.8).ravel()]
 BENDS = _INNER - _INNER @ np.linalg.pinv(_INNER[:3]) @ _INNER[:3]
-BEND_DOUBT = 0.3  # the share of a bend's size by which a tighter one may seem to move the edge
+BEND_DOUBT = 0.4  # the share of a bend's size by which a tighter one may seem to move the edge
 UNMOVED = MIDDLE + RADIUS * np.array([X, Y])
 EDGE_WIDTH = 0.16  # iris radii, to each side of the pupil's edge, that move with it
 ROUNDS = 3

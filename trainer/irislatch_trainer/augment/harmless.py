@@ -9,6 +9,7 @@ from numpy.random import Generator
 from irislatch.synthetic.texture import iris_texture, smooth_noise
 from irislatch.vision.maps import shrink
 from irislatch.vision.surround import COLUMNS, IRIS_ROWS, IRIS_SHAPE, SURROUND_SHAPE
+from irislatch_trainer.augment.foreign_detail import iris_tone
 from irislatch_trainer.augment.lashes import lashes_at
 from irislatch_trainer.augment.optics import degrade, glints, log_uniform, relight
 
@@ -46,6 +47,25 @@ def as_light_iris(rng: Generator, image: np.ndarray, visible: np.ndarray) -> np.
     image = image.copy()
     image[IRIS_ROWS] *= 1 + change.clip(-0.7, 0.7) * visible**2
     return image
+
+
+def with_spots_and_furrows(rng: Generator, image: np.ndarray, visible: np.ndarray) -> np.ndarray:
+    """The outer part of an iris may have pale knots of tissue, dark pits, and folds in arcs."""
+    outward = np.linspace(0, 1, IRIS_SHAPE[0], dtype=np.float32)[:, None]
+    zone = np.exp(-(((outward - rng.uniform(0.35, 0.8)) / rng.uniform(0.12, 0.5)) ** 2))
+    cells = int(rng.integers(5, 14)), int(rng.integers(36, 110))
+    spots = (smooth_noise(rng, cells, IRIS_SHAPE) - rng.uniform(-0.5, 1.2)).clip(0, 2)
+    folds = (smooth_noise(rng, (20, 10), IRIS_SHAPE) - 1).clip(0, 1)
+    change = rng.uniform(-0.15, 0.25) * spots + rng.uniform(-0.1, 0.1) * folds
+    image = image.copy()
+    image[IRIS_ROWS] *= 1 + change * zone * visible**2
+    return image
+
+
+def exposed_for_the_iris(rng: Generator, image: np.ndarray, visible: np.ndarray) -> np.ndarray:
+    """So bright that the skin and the white of the eye may burn out."""
+    gain = max(rng.uniform(0.5, 0.9) / iris_tone(image, visible), 1)
+    return (gain * image).clip(0, 1) ** log_uniform(rng, 0.8, 1.6)
 
 
 def vary_light(rng: Generator, image: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -12,7 +12,14 @@ from irislatch_trainer.augment.foreign_detail import (
     overlaid,
     own_detail,
 )
-from irislatch_trainer.augment.harmless import as_light_iris, badly_outlined, vary_iris, vary_light
+from irislatch_trainer.augment.harmless import (
+    as_light_iris,
+    badly_outlined,
+    exposed_for_the_iris,
+    vary_iris,
+    vary_light,
+    with_spots_and_furrows,
+)
 from irislatch_trainer.augment.lenses import with_clear_lens, with_patterned_lens
 from irislatch_trainer.augment.optics import log_uniform
 from irislatch_trainer.augment.overlays import Overlay
@@ -20,10 +27,10 @@ from irislatch_trainer.augment.pictures import as_picture
 from irislatch_trainer.augment.rephotograph import as_frame, photograph
 from irislatch_trainer.data.surround_batches import as_inputs, unpack
 
-KINDS = {"live": 0.48, "picture": 0.16, "lens": 0.2, "ring": 0.07, "blend": 0.09}
-PICTURE, LENS, BLEND = range(3)  # the network's outputs
+KINDS = {"live": 0.48, "picture": 0.16, "lens": 0.2, "blend": 0.09, "noise": 0.07}
+OUTPUTS = "picture", "lens", "blend", "noise"
 # Foreign shares: too faint to learn from, and plain. A lens's dots show sooner than noise does.
-FAINT_AND_PLAIN = {"lens": (0.08, 0.3), "ring": (0.25, 0.5)}
+FAINT_AND_PLAIN = {"lens": (0.08, 0.3), "noise": (0.25, 0.5)}
 
 
 def attack_loss(logits: Tensor, truth: Tensor, weight: Tensor) -> Tensor:
@@ -37,37 +44,38 @@ def attack_example(rng: Generator, record: np.ndarray, other: np.ndarray) -> tup
     image, visible, dilation, x, y = unpack(record)
     in_frame = image > 0
     kind = rng.choice(list(KINDS), p=list(KINDS.values()))
-    truth = np.zeros(3)
-    weight = np.ones(3)
+    truth = np.array([kind == output for output in OUTPUTS])
+    weight = dict.fromkeys(OUTPUTS, 1.0)
 
     if rng.random() < 0.2:
         image = as_light_iris(rng, image, visible)
     elif rng.random() < 0.5:
         image = vary_iris(rng, image, visible)
+    if rng.random() < 0.15:
+        image = with_spots_and_furrows(rng, image, visible)
     if rng.random() < 0.2:
         image = with_clear_lens(rng, image, visible, x, y)
 
     if kind == "blend":
-        truth[BLEND] = 1
-        image, weight[BLEND] = double_exposure(rng, image, other, x, y)
-    elif kind in ("lens", "ring"):
+        image, weight[kind] = double_exposure(rng, image, other, x, y)
+    elif kind in ("lens", "noise"):
         bare = image
         if kind == "lens":
             image = with_patterned_lens(rng, bare, visible, x, y)
         else:
             image, _ = overlaid(rng, bare, visible, Overlay.on_the_iris(rng, x, y))
         share = over_the_iris(foreign_share(image - bare, own_detail(bare, visible)), visible)
-        truth[LENS] = 1
-        weight[LENS] = np.interp(share, FAINT_AND_PLAIN[kind], (0, 1))
+        weight[kind] = float(np.interp(share, FAINT_AND_PLAIN[kind], (0, 1)))
 
     if kind == "picture" or rng.random() < 0.25:
         radius = log_uniform(rng, 60 if kind == "picture" else 42, 125)
         frame = as_frame(image, dilation, radius)
         if kind == "picture":
             frame = as_picture(rng, frame, radius, dilation)
-            truth[PICTURE] = 1
-            weight[LENS] = weight[BLEND] = 0  # it is refused either way
+            weight = dict.fromkeys(OUTPUTS, 0.0) | {kind: 1.0}  # it is refused either way
         image = photograph(rng, frame, radius, x, y)
+    if rng.random() < 0.15:
+        image = exposed_for_the_iris(rng, image, visible)
     if rng.random() < 0.07:  # glare on glasses
         image = _flattened(rng, image)
     if rng.random() < 0.7:
@@ -79,8 +87,9 @@ def attack_example(rng: Generator, record: np.ndarray, other: np.ndarray) -> tup
     if rng.random() < 0.12:  # the guard deals with these, and gives better advice
         image, _ = overlaid(rng, image, visible, Overlay.random(rng, x, y))
 
+    weights = np.array(list(weight.values()))
     step = int(rng.choice([-1, 1]))
-    return (*as_inputs(image[:, ::step], in_frame[:, ::step]), truth, weight)
+    return (*as_inputs(image[:, ::step], in_frame[:, ::step]), truth, weights)
 
 
 def _flattened(rng: Generator, image: np.ndarray) -> np.ndarray:

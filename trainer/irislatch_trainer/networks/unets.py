@@ -149,7 +149,7 @@ class GuardNet(nn.Module):
 
 
 class AttackNet(nn.Module):
-    """From a surround to three logits: a print or a screen, a patterned lens, and a blend."""
+    """From a surround to four logits: a picture, a patterned lens, a blend, and other noise."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -164,7 +164,7 @@ class AttackNet(nn.Module):
         )
         rows = SURROUND_SHAPE[0] // 16
         self.rings = nn.Sequential(nn.Conv2d(64, 64, (rows, 1)), nn.ReLU())
-        self.head = nn.Sequential(nn.Conv2d(64, 64, 1), nn.ReLU(), nn.Conv2d(64, 3, 1))
+        self.head = nn.Sequential(nn.Conv2d(64, 64, 1), nn.ReLU(), nn.Conv2d(64, 4, 1))
 
     def forward(self, detail: Tensor, shading: Tensor) -> Tensor:
         columns = self.rings(self.body(torch.cat([detail, shading], dim=1)))

@@ -17,7 +17,9 @@ from irislatch.vision.attacks import AttackScores
 from irislatch.vision.images import read_gray
 
 Y, X = np.indices((480, 640), np.float32)
-LIVE = AttackScores(picture=-9, lens=-6, blend=-7, noise=-7, paleness=0.1, dullness=0)
+LIVE = AttackScores(
+    picture=-9, lens=-6, blend=-7, noise=-7, paleness=0.1, dullness=0, has_pattern=False
+)
 
 
 def with_cut_out_pupil(identity):
@@ -26,8 +28,8 @@ def with_cut_out_pupil(identity):
 
 
 def on_a_screen(identity):
-    gaps = 1 + 0.2 * (np.cos(1.7 * X) + np.cos(1.7 * Y))
-    return np.uint8((50 + 0.5 * render_eye(identity).image) * gaps)
+    gaps = 1 + 0.1 * (np.cos(1.7 * X) + np.cos(1.7 * Y))
+    return np.uint8((50 + 0.6 * render_eye(identity).image) * gaps)
 
 
 def behind_a_lens(identity):
@@ -143,7 +145,7 @@ def test_a_score_that_is_no_number_refuses(field):
 
 
 @given(
-    st.builds(AttackScores, *[st.floats(-8, 8)] * 4, *[st.floats(0, 0.6)] * 2),
+    st.builds(AttackScores, *[st.floats(-8, 8)] * 4, *[st.floats(0, 0.6)] * 2, st.booleans()),
     st.sampled_from(AttackScores._fields),
     st.floats(0, 1),
 )

@@ -125,7 +125,8 @@ class Encoder:
         if not self.networks.attack_net:
             return Capture("unknown", stages)
         logits = self.networks.attack_net(stages.surround.detail, stages.surround.shading)
-        return Capture("unknown", stages, attack_scores=AttackScores.of(logits, frame, located))
+        scores = AttackScores.of(logits, frame, located, stages.doubt == "interference")
+        return Capture("unknown", stages, attack_scores=scores)
 
     def describe(self, frame: Pyramid, located: Boundaries) -> Stages:
         """The eye at this place. A pattern over it is taken out of the frame, if that helps."""

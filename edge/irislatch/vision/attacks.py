@@ -20,6 +20,7 @@ SURE_OF_BLEND = 5.0  # far above, as a camera that training never saw can look l
 PALENESS = 0.34, 0.4
 DULLNESS = 0.1, 0.25
 SURE_OF_PALE_PICTURE = -3.5, -6.0  # with bright glints, and with dull ones
+SURE_OF_PATTERNED_PICTURE = -2.0  # the guard would take out a screen's pixels like any other mesh
 
 
 class AttackScores(NamedTuple):
@@ -29,21 +30,25 @@ class AttackScores(NamedTuple):
     noise: float  # of any other pattern that keeps to the iris
     paleness: float  # the pupil's gray over the brightest glint's
     dullness: float  # how far that glint falls short of the brightest gray around the eye
+    has_pattern: bool  # as the guard found, before any cleaning
 
     @classmethod
-    def of(cls, logits: np.ndarray, frame: Pyramid, boundaries: Boundaries) -> "AttackScores":
+    def of(
+        cls, logits: np.ndarray, frame: Pyramid, boundaries: Boundaries, has_pattern: bool
+    ) -> "AttackScores":
         picture, lens, blend, noise = logits.ravel().tolist()
         black = _pupil_gray(frame, boundaries.pupil)
         glint, white = (_brightest(frame, boundaries.iris, reach) for reach in (0.9, 2))
         paleness = black / max(glint, 1)
         dullness = (white - glint) / max(white - black, 1)
-        return cls(picture, lens, blend, noise, paleness, dullness)
+        return cls(picture, lens, blend, noise, paleness, dullness, has_pattern)
 
     @property
     def refusal(self) -> Reason | None:
         """Written so that a NaN refuses."""
+        if_dark = SURE_OF_PATTERNED_PICTURE if self.has_pattern else SURE_OF_PICTURE
         if_pale = np.interp(self.dullness, DULLNESS, SURE_OF_PALE_PICTURE)
-        most_picture = np.interp(self.paleness, PALENESS, (SURE_OF_PICTURE, if_pale))
+        most_picture = np.interp(self.paleness, PALENESS, (if_dark, if_pale))
         if not (self.picture <= most_picture and self.blend <= SURE_OF_BLEND):
             return "not_live"
         is_bare = self.lens <= SURE_OF_LENS and self.noise <= SURE_OF_NOISE

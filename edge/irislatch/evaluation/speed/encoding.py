@@ -73,7 +73,7 @@ def encoding(bench: Benchmark) -> Iterator[Timing]:
     if attack_net := networks.attack_net:
         _, detail, shading = encoded.surround
         stages["attack checks, which encode leaves out"] = lambda: AttackScores.of(
-            attack_net(detail, shading), frame, encoded.boundaries
+            attack_net(detail, shading), frame, encoded.boundaries, has_pattern=False
         )
     for name, call in stages.items():
         yield bench.timed(f"stage: {name}", [call])

@@ -20,7 +20,7 @@ SURE_OF_BLEND = 5.0  # far above, as a camera that training never saw can look l
 PALENESS = 0.34, 0.4
 DULLNESS = 0.1, 0.25
 SURE_OF_PALE_PICTURE = -3.5, -6.0  # with bright glints, and with dull ones
-SURE_OF_PATTERNED_PICTURE = -2.0  # the guard would take out a screen's pixels like any other mesh
+SURE_OF_PATTERNED_PICTURE = 0.0  # the guard would take out a screen's pixels like any other mesh
 
 
 class AttackScores(NamedTuple):

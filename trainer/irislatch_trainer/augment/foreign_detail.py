@@ -33,7 +33,7 @@ def overlaid(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The image under it, and its share of the detail at each place of the iris."""
     spread = own_detail(image, visible)
-    strength = spread * log_uniform(rng, 0.25, rng.choice([2.5, 15], p=[0.6, 0.4]))
+    strength = spread * log_uniform(rng, 0.25, float(rng.choice([2.5, 15], p=[0.6, 0.4])))
     shown = (image + overlay.change(image, iris_tone(image, visible), strength)).clip(0, 1)
     return shown, foreign_share(shown - image.clip(0, 1), spread)
 

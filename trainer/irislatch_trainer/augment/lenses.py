@@ -113,7 +113,7 @@ def _density(rng: Generator, inner: float, outer: float) -> np.ndarray:
 
 def _dot_screen(rng: Generator) -> np.ndarray:
     """From 0 to 1. Ink lies wherever its density is above this."""
-    pitch = log_uniform(rng, 2.6, rng.choice([5, 8]))
+    pitch = log_uniform(rng, 2.6, float(rng.choice([5, 8])))
     kind = rng.random()
     if kind < 0.12:  # solid strokes
         return np.full((CANVAS, CANVAS), 0.5, np.float32)

@@ -43,7 +43,7 @@ def attack_example(rng: Generator, record: np.ndarray, other: np.ndarray) -> tup
     """The two inputs, and then what `attack_loss` takes."""
     image, visible, dilation, x, y = unpack(record)
     in_frame = image > 0
-    kind = rng.choice(list(KINDS), p=list(KINDS.values()))
+    kind = str(rng.choice(list(KINDS), p=list(KINDS.values())))
     truth = np.array([kind == output for output in OUTPUTS])
     weight = dict.fromkeys(OUTPUTS, 1.0)
 

@@ -163,7 +163,7 @@ def _lid_margin(
 def _choose_view(rng: Generator, frame: Pyramid, iris: Ellipse) -> View:
     kind = rng.random()
     if kind < 0.75:
-        return _misplaced(rng, View.close_up(iris), rng.choice([0.05, 0.12]))
+        return _misplaced(rng, View.close_up(iris), float(rng.choice([0.05, 0.12])))
     if kind < 0.85:
         return _misplaced(rng, View.whole(frame))
     side = iris.radius * log_uniform(rng, 2, 20)

@@ -33,9 +33,9 @@ class Sign(NamedTuple):
     gradual: tuple[float, ...]
 
 
-# Each is above the most that a moved, bent or relit picture gave.
+# Each is about one and a half times the most that a moved, bent or relit picture gave.
 PUPIL_SIGN = Sign(whole=(0.0045,), gradual=(0.0045,))
-LID_SIGN = Sign(whole=(0.31, 0.37), gradual=(0.09, 0.17))  # down, and sideways
+LID_SIGN = Sign(whole=(0.26, 0.37), gradual=(0.09, 0.17))  # down, and sideways
 
 SAME_EYE_FMR = 1e-5
 KEPT_LOOKS = 90

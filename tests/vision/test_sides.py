@@ -213,7 +213,7 @@ def test_bulk_enrollment_leaves_out_the_other_eye(verifier, tmp_path):
         samples.append(Sample(path, f"s-{number}", "left"))
     shut, unclear, both = verifier.enroll_all(samples)
     assert (shut.added, unclear.added, both.added) == (None, None, 1)
-    assert "no_eye" in shut.failures[0].message
+    assert shut.failures[0].reason == "no_eye"
     assert UNCLEAR in unclear.failures[0].message
     assert verifier.identify(picture(LEFT_EYE, seed=1)).subject == "s-2"
 

@@ -11,7 +11,9 @@ from hypothesis import strategies as st
 
 from helpers.paths import DATA
 from helpers.serving import running
+from helpers.stores import flip_a_bit
 from irislatch import CaptureRejected, Verifier, compare
+from irislatch.datasets.manifest import Sample
 from irislatch.synthetic.eyes import as_print, render_eye
 from irislatch.vision.attacks import AttackScores
 from irislatch.vision.images import read_gray
@@ -104,6 +106,14 @@ def test_enroll_all_names_and_logs_a_print(cli, eye, tmp_path):
     failures = [(each["subject"], each["reason"]) for each in json.loads(result.out)["failures"]]
     assert (result.code, failures) == (3, [("b", "not_live")])
     assert "not_live" in cli("audit").out
+
+
+def test_a_print_for_a_damaged_record_does_not_end_enroll_all(verifier, store, eye, tmp_path):
+    verifier.close()
+    flip_a_bit(store, "people")
+    printed = saved(tmp_path / "print.png", as_print(read_gray(eye(1))))
+    samples = [Sample(printed, "s-1", "left"), Sample(eye(2), "s-2", "left")]
+    assert [each.added for each in verifier.enroll_all(samples)] == [None, 1]
 
 
 def test_the_service_counts_refusals(store, eye, tmp_path):

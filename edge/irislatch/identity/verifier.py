@@ -281,9 +281,10 @@ class Verifier:
 
     def _log_attack(self, subject: str, reason: Reason | None) -> None:
         """Of an enrollment's refusals, only these say more than that a picture was poor."""
-        if reason and reason in ATTACK_REASONS:
+        if reason in ATTACK_REASONS:
             with self.store.writing(self._actor) as records:
-                records.audit.record("enroll", records.people.find(subject), "refused", reason)
+                person = records.people.find_intact(subject)
+                records.audit.record("enroll", person, "refused", reason)
 
     def _enroll_batch(
         self, options: EnrollOptions, people: dict[str, ByEye]
